@@ -1,0 +1,1 @@
+"""The Foreslide service: command line, sockets, slides and trace files."""

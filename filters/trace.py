@@ -1,0 +1,64 @@
+"""A recorded session, and the samples that a viewer would have sent during it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .predictor import TICK_MS, Sample
+
+Floats = NDArray[np.float64]
+
+MAX_GAP_MS = 2000.0
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One session's pointer events, in order of time."""
+
+    person: str
+    name: str
+    t: Floats
+    """Shape (events,), in ms; never decreasing."""
+    xy: Floats
+    """Shape (events, 2), in screen pixels."""
+    buttons: NDArray[np.uint8]
+    """Shape (events,): the buttons held after each event, as in `PointerEvent.buttons`."""
+
+    def latest_event(self, times: Floats) -> NDArray[np.intp]:
+        """Index the last event at or before each time; interpolating would leak the future."""
+        return np.maximum(np.searchsorted(self.t, times, side="right") - 1, 0)
+
+    def position_at(self, times: Floats) -> Floats:
+        return self.xy[self.latest_event(times)]
+
+    def ticks(self, phase_ms: float = 0.0) -> Floats:
+        """Give a time every 0.1 s, leaving out gaps of over 2 s between events."""
+        breaks = np.flatnonzero(np.diff(self.t) > MAX_GAP_MS)
+        starts = self.t[np.r_[0, breaks + 1]]
+        ends = self.t[np.r_[breaks, len(self.t) - 1]]
+        return np.concatenate(
+            [
+                np.arange(start + phase_ms, end + TICK_MS, TICK_MS)
+                for start, end in zip(starts, ends, strict=True)
+            ]
+        )
+
+    def moved(self, ticks: Floats) -> NDArray[np.bool_]:
+        """Mark the ticks that are scored: those at which the cursor moved in the last 0.1 s."""
+        steps = self.position_at(ticks) - self.position_at(ticks - TICK_MS)
+        return np.asarray(np.any(steps != 0, axis=1))
+
+    def displacements(self, ticks: Floats, horizons_ms: Floats) -> Floats:
+        """Give the true move from each tick, with shape (ticks, horizons, 2)."""
+        return self.position_at(ticks[:, None] + horizons_ms) - self.position_at(ticks)[:, None]
+
+    def samples(self, ticks: Floats, *, with_path: bool = True) -> Iterator[Sample]:
+        events = np.column_stack([self.t, self.xy]).tolist()
+        first = 0
+        for tick, last in zip(ticks.tolist(), self.latest_event(ticks).tolist(), strict=True):
+            _, x, y = events[last]
+            path = events[first : last + 1] if with_path else ()
+            yield Sample(tick, x, y, int(self.buttons[last]), path)
+            first = last + 1
