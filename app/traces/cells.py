@@ -1,0 +1,109 @@
+"""Columns of a table, filled one cell at a time and kept compact."""
+
+import math
+import re
+from array import array
+from datetime import UTC, datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...filters.trace import Floats
+from .errors import RowError
+
+_COULD_BE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d[T ]")
+_MAX_TIME = 1e19  # nanoseconds since 1970
+
+
+class NumberColumn:
+    """Numbers with a decimal point or comma. Empty cells are NaN if the column is optional."""
+
+    def __init__(self, name: str, limit: float, *, optional: bool = False) -> None:
+        self._name = name.strip()
+        self._limit = limit
+        self._optional = optional
+        self._values = array("d")
+        self._has_integers = self._has_decimals = False
+        self._doubtful: tuple[int, str] | None = None
+
+    def add(self, cell: str, line: int) -> None:
+        if cell.isdecimal():
+            value = float(cell)
+            self._has_integers = True
+        elif self._optional and cell.strip().lower() in ("", "nan"):
+            self._values.append(math.nan)
+            return
+        else:
+            value = self._parse(cell, line)
+        if not abs(value) <= self._limit:
+            raise self._error(cell, line, f"not a number within ±{self._limit:g}")
+        self._values.append(value)
+
+    def values(self) -> Floats:
+        # "981" beside "1,020", and never any other count of digits after the mark.
+        if self._doubtful and self._has_integers and not self._has_decimals:
+            line, cell = self._doubtful
+            raise self._error(
+                cell, line, "which could be a decimal or thousands; save without digit grouping"
+            )
+        return np.frombuffer(self._values)
+
+    def _parse(self, cell: str, line: int) -> float:
+        try:
+            value = float(cell.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            raise self._error(cell, line, "not a plain number such as 1234.5") from None
+        if self._has_decimals:
+            return value
+        if _COULD_BE_THOUSANDS.fullmatch(cell):
+            self._doubtful = self._doubtful or (line, cell)
+        elif "." in cell or "," in cell:
+            self._has_decimals = True
+        else:
+            self._has_integers = True
+        return value
+
+    def _error(self, cell: str, line: int, problem: str) -> RowError:
+        found = f"{cell[:40]!r}, {problem}" if cell.strip() else "empty"
+        return RowError(line, f"{self._name} is {found}")
+
+
+class TimeColumn(NumberColumn):
+    """Numbers in any unit, or ISO 8601 dates, which are read as milliseconds."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, _MAX_TIME)
+        self.has_dates = False
+
+    def _parse(self, cell: str, line: int) -> float:
+        if not _DATE.match(cell):
+            return super()._parse(cell, line)
+        try:
+            moment = datetime.fromisoformat(cell.strip())
+        except ValueError:
+            raise self._error(cell, line, "not an ISO 8601 date") from None
+        self.has_dates = True
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000
+
+
+class TextColumn:
+    """Labels, stored as one small number a row."""
+
+    def __init__(self) -> None:
+        self._codes: dict[str, int] = {}
+        self._values = array("i")
+
+    def add(self, cell: str, line: int) -> None:
+        self._values.append(self._codes.setdefault(cell.strip(), len(self._codes)))
+
+    def labels(self) -> list[str]:
+        return list(self._codes)
+
+    def codes(self) -> NDArray[np.intc]:
+        """Index each row's label in `labels()`."""
+        return np.frombuffer(self._values, dtype=np.intc)
+
+    def translate(self, meanings: dict[str, int], default: int) -> NDArray[np.uint8]:
+        table = [meanings.get(label.lower(), default) for label in self._codes]
+        return np.array(table, dtype=np.uint8)[self.codes()]

@@ -1,0 +1,138 @@
+"""From paths to traces: walking folders, size limits, and naming people and sessions."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+
+import charset_normalizer
+
+from ...filters.trace import Trace
+from .clock import MS_PER_UNIT
+from .errors import NotATraceError, TraceError
+from .events import Events
+from .header import parse_columns
+from .playback import read_recording
+from .table import read_table
+
+MAX_FILE_BYTES = 256 * 2**20
+MAX_TOTAL_BYTES = 2 * 2**30
+_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".dat", ".log", ".jsonl")
+
+logger = logging.getLogger(__name__)
+
+
+def read_traces(
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    columns: str | None = None,
+    time_unit: str | None = None,
+    notice: Callable[[str], object] = logger.warning,
+) -> list[Trace]:
+    """Read trace files, and folders of them. `columns` and `time_unit` are as the flags.
+
+    Where a file names no person, its folder's name does. A file in a folder that holds no trace
+    is passed over and told to `notice`; any other fault raises `TraceError`.
+    """
+    if time_unit is not None and time_unit not in MS_PER_UNIT:
+        raise TraceError(f"--time-unit must be one of {', '.join(MS_PER_UNIT)}, not {time_unit!r}")
+    named = parse_columns(columns or "")
+    given = [Path(path) for path in paths]
+    found: dict[Path, list[Events]] = {}
+    passed_over = []
+    for file in _list_files(given, notice):
+        try:
+            found[file] = _read_file(file, named, time_unit)
+        except (TraceError, OSError, UnicodeError) as error:
+            problem = f"{file}: {error.strerror if isinstance(error, OSError) else error}"
+            if file in given or not isinstance(error, NotATraceError):
+                raise TraceError(problem) from None
+            passed_over.append(problem)
+    if not found:
+        where = ", ".join(map(str, given))
+        raise TraceError(". ".join([f"no trace files in {where}", *passed_over[:1]]))
+    for problem in passed_over:
+        notice(f"Passed over {problem}")
+    return list(_name_traces(found))
+
+
+def _list_files(paths: list[Path], notice: Callable[[str], object]) -> list[Path]:
+    """List each file once, and check the limits before reading any."""
+    files: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise TraceError(f"{path}: no such file or folder")
+        for file in _walk(path, notice) if path.is_dir() else [path]:
+            files.setdefault(file.resolve(), file)
+    sizes = {file: file.stat().st_size for file in files.values()}
+    for file, size in sizes.items():
+        if size > MAX_FILE_BYTES:
+            raise TraceError(
+                f"{file}: {size / 2**20:.0f} MiB is over the limit of {MAX_FILE_BYTES // 2**20} "
+                "MiB a file. Split it"
+            )
+    if sum(sizes.values()) > MAX_TOTAL_BYTES:
+        raise TraceError(
+            f"{sum(sizes.values()) / 2**20:.0f} MiB of traces is over the limit of "
+            f"{MAX_TOTAL_BYTES // 2**20} MiB in all. Give fewer files"
+        )
+    return list(sizes)
+
+
+def _walk(folder: Path, notice: Callable[[str], object]) -> list[Path]:
+    files = []
+    for parent, folders, names in os.walk(folder, followlinks=False):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
+    traces = sorted(file for file in files if file.suffix.lower() in _SUFFIXES and file.is_file())
+    if others := sorted(set(files) - set(traces)):
+        notice(f"Passed over {len(others)} file(s) of other types, such as {others[0]}")
+    return traces
+
+
+def _read_file(file: Path, named: Mapping[str, str], time_unit: str | None) -> list[Events]:
+    encoding = charset_normalizer.detect(file.read_bytes())["encoding"]
+    if encoding is None:
+        raise NotATraceError("it is not text. Save a spreadsheet as CSV, and unpack an archive")
+    with file.open(encoding=encoding, newline="") as text:
+        first = text.readline()
+        if not first:
+            raise NotATraceError("it is empty")
+        lines = chain([first], text)
+        is_json = first.lstrip().startswith("{")
+        read = read_recording(lines) if is_json else read_table(lines, named, time_unit)
+        sessions = [events for events in read if len(events.t)]
+    if not sessions:
+        raise NotATraceError("it holds no pointer positions")
+    return sessions
+
+
+def _name_traces(found: Mapping[Path, list[Events]]) -> Iterator[Trace]:
+    folders = {file: Path(os.path.normpath(file.absolute())).parent for file in found}
+    folder_names = _short_names(set(folders.values()))
+    for file, sessions in found.items():
+        folder = folder_names[folders[file]]
+        for events in sessions:
+            parts = [events.person, events.session] if len(sessions) > 1 else []
+            name = "#".join([f"{folder}/{_printable(file.name)}", *filter(None, parts)])
+            yield events.to_trace(events.person or folder, name)
+
+
+def _short_names(folders: set[Path]) -> dict[Path, str]:
+    """Name each folder by as few of its last parts as tell it apart: `train/user9`."""
+    names: dict[Path, str] = {}
+    depth = 0
+    while unnamed := folders - names.keys():
+        depth += 1
+        endings = Counter(folder.parts[-depth:] for folder in unnamed)
+        for folder in unnamed:
+            if endings[folder.parts[-depth:]] == 1:
+                names[folder] = _printable("/".join(folder.parts[-depth:]))
+    return names
+
+
+def _printable(name: str) -> str:
+    """A file's name need not be valid Unicode, and reports and models must be."""
+    return name.encode(errors="replace").decode()
