@@ -1,0 +1,52 @@
+# Needs only Python 3.11 or later. Everything else is installed inside this folder.
+#   make run                        the viewer, on a synthetic slide
+#   make run ARGS="~/slides"        the viewer, on your slides
+#   make test                       the tests (ARGS goes to pytest)
+#   make lint                       style and type checks
+#   make pins                       rewrite requirements*.txt after a change to pyproject.toml
+
+PYTHON ?= python3
+UV := .uv/bin/uv
+BIN := $(CURDIR)/.venv/bin
+# A prefix on each command, not an export: the make that macOS ships ignores an exported PATH.
+ENV := PATH="$(BIN):$$PATH"
+
+.PHONY: run test lint pins
+
+run: .venv/.run
+	@$(ENV) foreslide serve $(ARGS)
+
+test: .venv/.dev
+	$(ENV) pytest $(ARGS)
+
+# mypy finds a package by its folder's name, so it is shown the checkout as "foreslide".
+lint: .venv/.dev
+	$(ENV) ruff check .
+	$(ENV) ruff format --check .
+	links=$$(mktemp -d) && trap 'rm -r "$$links"' EXIT && ln -s "$(CURDIR)" "$$links/foreslide" && \
+	cd "$$links" && $(ENV) mypy --strict --config-file foreslide/pyproject.toml \
+		--cache-dir foreslide/.mypy_cache -p foreslide.app -p foreslide.filters
+	$(ENV) npm run --silent check
+
+COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command "make pins"
+
+pins: $(UV)
+	$(COMPILE) pyproject.toml -o requirements.txt
+	$(COMPILE) --group dev -c requirements.txt -o requirements-dev.txt
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"Foreslide needs Python 3.11 or later. Name one like this: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .uv
+	.uv/bin/python -m pip install --quiet --disable-pip-version-check -c requirements-dev.txt uv
+
+.venv/.run: pyproject.toml setup.py requirements.txt package-lock.json | $(UV)
+	$(UV) venv --quiet --allow-existing --python .uv/bin/python .venv
+	$(UV) pip install --python .venv -r requirements.txt --editable .
+	@touch $@
+
+.venv/.dev: .venv/.run requirements-dev.txt
+	$(UV) pip install --python .venv -r requirements-dev.txt
+	$(ENV) npm ci --no-audit --no-fund
+	@touch $@
