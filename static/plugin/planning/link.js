@@ -1,0 +1,55 @@
+/** Measures the link from the tiles that cross it, and says how many to keep in flight. */
+
+/** Requests beyond those that fill the link wait where they can be neither reordered nor dropped. */
+const QUEUE_MS = 60;
+const MIN_SLOTS = 6;
+const MAX_SLOTS = 64;
+/** The round trip is the quickest download in this period or the one before. */
+const ROUND_TRIP_PERIOD_MS = 10_000;
+/** What each download leaves of the running sums. */
+const MEMORY = 0.98;
+
+export class Link {
+  #quickest = { period: -Infinity, now: Infinity, before: Infinity };
+  #lastArrival = -Infinity;
+  // The sums start as if four tiles had come at 20 Mbit/s.
+  #all = { tiles: 4, bytes: 60_000 };
+  #backToBack = { bytes: 60_000, ms: 24 };
+
+  /**
+   * Notes a finished download.
+   * @param {{bytes: number, sentAt: number, at: number}} download Times are in ms.
+   */
+  delivered({ bytes, sentAt, at }) {
+    const quickest = this.#quickest;
+    if (at - quickest.period > ROUND_TRIP_PERIOD_MS) {
+      this.#quickest = { period: at, now: Infinity, before: quickest.now };
+    }
+    this.#quickest.now = Math.min(this.#quickest.now, at - sentAt);
+
+    this.#all.tiles = this.#all.tiles * MEMORY + 1;
+    this.#all.bytes = this.#all.bytes * MEMORY + bytes;
+    // Only a tile that had to wait behind the last one shows how fast the link is.
+    if (sentAt + this.roundTripMs <= this.#lastArrival) {
+      this.#backToBack.bytes = this.#backToBack.bytes * MEMORY + bytes;
+      this.#backToBack.ms = this.#backToBack.ms * MEMORY + (at - this.#lastArrival);
+    }
+    this.#lastArrival = at;
+  }
+
+  get roundTripMs() {
+    const quickest = Math.min(this.#quickest.now, this.#quickest.before);
+    return quickest === Infinity ? 100 : quickest;
+  }
+
+  get bytesPerMs() {
+    return this.#backToBack.bytes / this.#backToBack.ms;
+  }
+
+  /** How many downloads keep the link full with only a short queue. */
+  get slots() {
+    const tilesPerMs = (this.bytesPerMs * this.#all.tiles) / this.#all.bytes;
+    const slots = Math.ceil(tilesPerMs * (this.roundTripMs + QUEUE_MS));
+    return Math.min(Math.max(slots || 0, MIN_SLOTS), MAX_SLOTS);
+  }
+}

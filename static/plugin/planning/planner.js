@@ -1,0 +1,144 @@
+/** Decides which tiles of one image are wanted now, and in what order. */
+
+import { neededTiles, ranked, ringTiles } from "./certain.js";
+import { gainPerWaste, raysOf } from "./chances.js";
+import { gapPx, screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./geometry.js";
+
+/** @import { Forecast, Move, PlannedTile, Pyramid, Situation, View } from "./types.js" */
+
+/** Chosen with `python -m benchmarks.blur.tune`. */
+export const TUNING = {
+  /** The budget: the least gain per wasted tile for which a tile is fetched. */
+  price: 0.05,
+  leadPx: 100,
+  leadPxPerMs: 1,
+  latePx: 150,
+  sureness: 0.8,
+  momentumChance: 1,
+  momentumReach: 1,
+  momentumSpread: 0.3,
+  zoomGain: 0.2,
+};
+
+const RING_TILES = 1;
+const DEEPEST_GUESS_TILES = 4;
+const TARGET_MEMORY_MS = 2000;
+const SIZE_SMOOTHING = 0.05;
+const NOT_MOVED = { dx: 0, dy: 0 };
+
+export class Planner {
+  #pyramid;
+  #tuning;
+  /** @type {{now: number, target: View}[]} Recent targets, to place a forecast that comes late. */
+  #targets = [];
+  /** @type {Map<number, number>} The usual size of a tile, by level. */
+  #bytes = new Map();
+
+  /** @param {Pyramid} pyramid */
+  constructor(pyramid, tuning = TUNING) {
+    this.#pyramid = pyramid;
+    this.#tuning = tuning;
+  }
+
+  /**
+   * Notes the size of a downloaded tile.
+   * @param {number} level
+   * @param {number} bytes
+   */
+  sized(level, bytes) {
+    const usual = this.#bytes.get(level) ?? bytes;
+    this.#bytes.set(level, usual + (bytes - usual) * SIZE_SMOOTHING);
+  }
+
+  /**
+   * Every tile that is wanted now, held or not, best first.
+   * @param {Situation} situation
+   * @returns {PlannedTile[]}
+   */
+  plan(situation) {
+    const { now, target, forecast } = situation;
+    this.#targets.push({ now, target });
+    while (this.#targets[1]?.now < now - TARGET_MEMORY_MS) this.#targets.shift();
+    const guesses = forecast
+      ? this.#forecastTiles(situation, forecast)
+      : ringTiles(this.#pyramid, target, RING_TILES);
+    return ranked(neededTiles(this.#pyramid, situation), guesses);
+  }
+
+  /**
+   * @param {Situation} situation
+   * @param {Forecast} forecast
+   */
+  #forecastTiles(situation, { t, view: { moves } }) {
+    const { target: origin } = this.#targets.findLast(({ now }) => now <= t) ?? this.#targets[0];
+    const pans = moves.filter((move) => move.zoom === 1);
+    const zooms = moves.filter((move) => move.zoom !== 1);
+    return [
+      ...this.#panTiles(situation, origin, pans),
+      ...zooms.flatMap((move) => this.#zoomTiles(situation.target, origin, move)),
+    ];
+  }
+
+  /**
+   * @param {Situation} situation
+   * @param {View} origin The target when the moves were forecast.
+   * @param {Move[]} moves
+   */
+  #panTiles({ current, target, link }, origin, moves) {
+    const tuning = this.#tuning;
+    const done = screenOffset(origin, target);
+    const rays = [
+      ...moves.flatMap((move) => raysOf(move, done)),
+      ...raysOf(this.#momentum(current, target), NOT_MOVED),
+    ];
+    const pace = { ...tuning, leadPx: tuning.leadPx + tuning.leadPxPerMs * link.roundTripMs };
+    const depthPx = DEEPEST_GUESS_TILES * tileSizePx(this.#pyramid, target);
+    return tilesInView(this.#pyramid, target, depthPx)
+      .filter((tile) => gapPx(tile, target) > 0)
+      .flatMap((tile) => this.#ifWorthIt(tile, gainPerWaste(tile, target, rays, pace)));
+  }
+
+  /**
+   * The springs' lag is the hand's recent velocity, known a round trip before any forecast of it.
+   * @param {View} current
+   * @param {View} target
+   * @returns {Move}
+   */
+  #momentum(current, target) {
+    const { momentumChance, momentumReach, momentumSpread } = this.#tuning;
+    const { dx, dy } = current.zoom === target.zoom ? screenOffset(current, target) : NOT_MOVED;
+    return {
+      chance: momentumChance,
+      dx: dx * momentumReach,
+      dy: dy * momentumReach,
+      spread: momentumSpread,
+      stretch: 0.8,
+      zoom: 1,
+    };
+  }
+
+  /**
+   * @param {View} target
+   * @param {View} origin
+   * @param {Move} move
+   */
+  #zoomTiles(target, origin, move) {
+    const view = { ...shifted(origin, move.dx, move.dy), zoom: origin.zoom * move.zoom };
+    const usualBytes = (/** @type {View} */ at) => this.#bytes.get(this.#pyramid.levelAt(at.zoom));
+    const cost = (usualBytes(view) ?? NaN) / (usualBytes(target) ?? NaN) || 1;
+    const gain = (this.#tuning.zoomGain * move.chance) / cost;
+    return tilesInView(this.#pyramid, view).flatMap((tile) =>
+      this.#ifWorthIt(tile, gain * shareShown(tile, view)),
+    );
+  }
+
+  /**
+   * @param {{level: number, x: number, y: number}} tile
+   * @param {number} gain
+   * @returns {PlannedTile[]}
+   */
+  #ifWorthIt({ level, x, y }, gain) {
+    if (!(gain >= this.#tuning.price)) return [];
+    return [{ level, x, y, tier: "forecast", worth: gain / (1 + gain) }];
+  }
+}
