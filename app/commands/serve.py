@@ -1,0 +1,76 @@
+"""`foreslide serve`, whose flags are made from the fields of `Settings`."""
+
+import inspect
+from typing import Annotated, Any, NoReturn
+
+import typer
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from ..settings import Settings
+
+# A help panel starts at each of these fields.
+_PANELS = {
+    "paths": "Serving",
+    "model": "Prediction",
+    "token": "Access",
+    "max_sample_rate": "Limits",
+}
+
+
+def serve(**options: Any) -> None:
+    """Serve slides, the viewer and predictions."""
+    try:
+        settings = Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        _fail("\n".join(map(_describe, error.errors())), status=2)
+
+    from ..process import StartupError, run
+
+    try:
+        run(settings)
+    except StartupError as error:
+        _fail(str(error), status=1)
+
+
+def _fail(message: str, *, status: int) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise typer.Exit(status)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _describe(error: ErrorDetails) -> str:
+    message = error["msg"].removeprefix("Value error, ")
+    return f"{_flag(str(error['loc'][0]))}: {message}" if error["loc"] else message
+
+
+def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+    variable = f"FORESLIDE_{name.upper()}"
+    declaration = (
+        typer.Argument(envvar=variable, help=field.description, metavar="PATH")
+        if name == "paths"
+        else typer.Option(
+            _flag(name), envvar=variable, help=field.description, rich_help_panel=panel
+        )
+    )
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None if field.default in ([], "") else field.default,
+        annotation=Annotated[field.annotation, declaration],
+    )
+
+
+def _signature() -> inspect.Signature:
+    parameters, panel = [], ""
+    for name, field in Settings.model_fields.items():
+        panel = _PANELS.get(name, panel)
+        parameters.append(_parameter(name, field, panel))
+    return inspect.Signature(parameters)
+
+
+serve.__signature__ = _signature()  # type: ignore[attr-defined]

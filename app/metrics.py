@@ -1,0 +1,46 @@
+"""What `/metrics` reports. No label holds a slide's name or anything else that a client chose."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+_LATENCY_BUCKETS_S = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1.0)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        registry = self.registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.sessions = Gauge(
+            "foreslide_sessions", "Open WebSockets.", ["socket"], registry=registry
+        )
+        self.closes = Counter(
+            "foreslide_closes", "Ended WebSockets.", ["socket", "code"], registry=registry
+        )
+        self.latency = Histogram(
+            "foreslide_prediction_seconds",
+            "Time from reading a sample to sending its prediction.",
+            buckets=_LATENCY_BUCKETS_S,
+            registry=registry,
+        )
+        self.shed = Counter(
+            "foreslide_shed_samples", "Samples dropped for newer ones.", registry=registry
+        )
+        self.errors = Counter("foreslide_errors", "Error replies.", ["code"], registry=registry)
+        self.refusals = Counter(
+            "foreslide_refusals", "Requests refused access.", ["check"], registry=registry
+        )
+        self._scored = Counter(
+            "foreslide_scored_predictions", "Predictions that were scored.", registry=registry
+        )
+        squared_error = Counter(
+            "foreslide_squared_error_pixels",
+            "Summed squared error 0.1 s ahead, of the predictor being served and of staying still.",
+            ["predictor"],
+            registry=registry,
+        )
+        self._served_error = squared_error.labels("served")
+        self._still_error = squared_error.labels("still")
+
+    def score(self, served_error: float, still_error: float) -> None:
+        self._scored.inc()
+        self._served_error.inc(served_error)
+        self._still_error.inc(still_error)

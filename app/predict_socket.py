@@ -1,0 +1,115 @@
+"""`/v1/predict`: feeds a session from a socket, and sheds samples that have gone stale."""
+
+import asyncio
+from collections import deque
+from contextlib import closing
+from time import monotonic
+
+from fastapi import APIRouter, WebSocket
+
+from .metrics import Metrics
+from .predictions import Predictions
+from .protocol import ProtocolError, SampleMessage, encode, parse_request
+from .rate import TokenBucket
+from .session import Session
+from .settings import Settings
+from .sockets import Peer, SocketGuard
+
+# Samples that the network bunched still reach the filter. Older ones are shed.
+_BACKLOG = 5
+_WARNING_INTERVAL_S = 1.0
+
+
+def predict_router(
+    predictions: Predictions, guard: SocketGuard, settings: Settings, metrics: Metrics
+) -> APIRouter:
+    router = APIRouter()
+
+    async def converse(peer: Peer) -> None:
+        await predictions.warm.wait()
+        with closing(predictions.session()) as session:
+            await _Conversation(peer, session, settings, metrics).run()
+
+    @router.websocket("/v1/predict")
+    async def predict(websocket: WebSocket) -> None:
+        await guard.run(websocket, converse)
+
+    return router
+
+
+class _Conversation:
+    """One task reads without pause and another answers, so an answer is to the newest sample."""
+
+    def __init__(self, peer: Peer, session: Session, settings: Settings, metrics: Metrics) -> None:
+        self._peer = peer
+        self._session = session
+        self._settings = settings
+        self._metrics = metrics
+        self._bucket = TokenBucket(settings.max_sample_rate, monotonic())
+        self._unanswered: deque[SampleMessage] = deque(maxlen=_BACKLOG)
+        self._early: SampleMessage | None = None
+        """The newest sample, while it waits for the rate limit."""
+        self._arrived = asyncio.Event()
+        self._warned_at = float("-inf")
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_answering())
+            while True:
+                text = await self._peer.receive()
+                try:
+                    await self._handle(text)
+                except ProtocolError as error:
+                    self._metrics.errors.labels(error.code).inc()
+                    await self._answer()  # Replies keep the order of their messages.
+                    await self._peer.send(encode(error.reply()))
+
+    async def _handle(self, text: str) -> None:
+        message = parse_request(text, max_path_points=self._settings.max_path_points)
+        if message.type == "configure":
+            await self._answer()
+            self._session.configure(message)
+        elif self._early:
+            self._early = message
+            self._shed_over_rate()
+        else:
+            if self._bucket.take(self._peer.heard_at):
+                self._early = message
+            else:
+                self._admit(message)
+            self._arrived.set()
+
+    def _admit(self, message: SampleMessage) -> None:
+        if len(self._unanswered) == _BACKLOG:
+            self._metrics.shed.inc()
+        self._unanswered.append(message)
+
+    def _shed_over_rate(self) -> None:
+        self._metrics.shed.inc()
+        if self._peer.heard_at - self._warned_at >= _WARNING_INTERVAL_S:
+            self._warned_at = self._peer.heard_at
+            raise ProtocolError(
+                "rate_limited",
+                f"over {self._settings.max_sample_rate:g} samples a second (--max-sample-rate): "
+                "only the newest is answered",
+            )
+
+    async def _keep_answering(self) -> None:
+        while True:
+            await self._arrived.wait()
+            self._arrived.clear()
+            while self._early:
+                if wait_s := self._bucket.take(monotonic()):
+                    await asyncio.sleep(wait_s)
+                else:
+                    self._admit(self._early)
+                    self._early = None
+            await self._answer()
+
+    async def _answer(self) -> None:
+        if self._unanswered:
+            heard_at = self._peer.heard_at
+            reply = self._session.answer(self._unanswered)
+            self._unanswered.clear()
+            await self._peer.send(encode(reply))
+            self._metrics.latency.observe(monotonic() - heard_at)

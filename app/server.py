@@ -1,0 +1,100 @@
+"""Puts the routes, the sockets and the access checks together."""
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from .access import HostCheck, OriginCheck, TokenCheck
+from .headers import SecurityHeaders
+from .metrics import Metrics
+from .operations import operations_router
+from .predict_socket import predict_router
+from .predictions import Predictions
+from .prefix import PathPrefix
+from .settings import Settings
+from .sign_in import sign_in_router
+from .sockets import SocketGuard
+
+STATIC = Path(__file__).parent.parent / "static"
+
+# A client may send this many messages, of any kind, for each sample that it is allowed.
+_MESSAGES_PER_SAMPLE = 4
+_REVALIDATE = {"Cache-Control": "no-cache"}
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Build the service. It is healthy once `app.state.predictions.warm_up()` has run."""
+    resources = ExitStack()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with resources:
+            yield
+
+    # FastAPI's own docs pages load from a CDN, which neither a hospital nor our policy allows.
+    app = FastAPI(
+        title="Foreslide",
+        version=version("foreslide"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+    )
+    metrics = Metrics()
+    predictions = app.state.predictions = Predictions(settings, metrics)
+
+    def guard(name: str, max_rate: float) -> SocketGuard:
+        return SocketGuard(
+            name,
+            metrics,
+            max_sessions=settings.max_sessions,
+            max_rate=max_rate,
+            max_idle_s=settings.max_idle_seconds,
+        )
+
+    predict_guard = guard("predict", settings.max_sample_rate * _MESSAGES_PER_SAMPLE)
+    app.include_router(predict_router(predictions, predict_guard, settings, metrics))
+    app.include_router(operations_router(predictions, settings, metrics))
+
+    # Some Windows registries call it text/plain, which browsers refuse to run as a module.
+    mimetypes.add_type("text/javascript", ".js")
+    if settings.predict_only:
+        app.mount("/static/plugin", StaticFiles(directory=STATIC / "plugin"))
+    else:
+        app.mount("/static", StaticFiles(directory=STATIC))
+
+        @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+        async def page() -> FileResponse:
+            return FileResponse(STATIC / "page" / "index.html", headers=_REVALIDATE)
+
+    if settings.token:
+        app.include_router(sign_in_router(settings.token))
+    _add_middleware(app, settings, metrics)
+    return app
+
+
+def _add_middleware(app: FastAPI, settings: Settings, metrics: Metrics) -> None:
+    """A request meets these from the last to the first."""
+    if settings.token:
+        app.add_middleware(TokenCheck, settings, metrics)
+    if settings.path_prefix:
+        app.add_middleware(PathPrefix, settings.path_prefix)
+    if settings.allow_origin:
+        # It answers preflights, which never carry the token, and lets a page read a 401.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allow_origin,
+            allow_credentials="*" not in settings.allow_origin,
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
+            allow_private_network=True,
+        )
+    app.add_middleware(OriginCheck, settings, metrics)
+    app.add_middleware(HostCheck, settings, metrics)
+    app.add_middleware(SecurityHeaders, settings.allow_origin)

@@ -1,0 +1,100 @@
+"""Runs the real `foreslide serve` on a free port."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+FORESLIDE = [sys.executable, "-m", "foreslide.app"]
+START_TIMEOUT_S = 180  # The first start compiles the kernel.
+
+# Loopback needs no proxy, whatever the environment says.
+_http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def wait_until(condition, timeout_s=30):
+    """Give the first true value of `condition()`."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still false after {timeout_s} s: {condition}")
+        time.sleep(0.02)
+    return value
+
+
+def clean_environment():
+    return {name: value for name, value in os.environ.items() if not name.startswith("FORESLIDE_")}
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    log_file: Path
+    url: str = ""
+    port: int = 0
+
+    @property
+    def ws_url(self):
+        return self.url.replace("http", "ws", 1)
+
+    def log(self):
+        return self.log_file.read_text(encoding="utf-8", errors="replace")
+
+    def metric(self, name, **labels):
+        """Sum the samples of a metric that have these labels."""
+        with _http.open(f"{self.url}/metrics", timeout=30) as response:
+            families = text_string_to_metric_families(response.read().decode())
+        return sum(
+            sample.value
+            for family in families
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
+
+    def wait_for_log(self, pattern):
+        def found():
+            ended = self.process.poll() is not None
+            match = re.search(pattern, self.log())
+            if ended and not match:
+                raise RuntimeError(f"the server ended:\n{self.log()}")
+            return match
+
+        return wait_until(found, START_TIMEOUT_S)
+
+
+@contextmanager
+def serve(*arguments, env=None, port=0):
+    """Start `foreslide serve ARGUMENTS`, and wait until it is healthy."""
+    command = [*FORESLIDE, "serve", "--port", str(port), *map(str, arguments)]
+    with running(command, env=clean_environment() | (env or {})) as server:
+        yield server
+
+
+@contextmanager
+def running(command, **popen_options):
+    """Run any command that starts the service."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        log_file = Path(folder, "log")
+        with log_file.open("wb") as log:
+            process = subprocess.Popen(command, stdout=log, stderr=log, **popen_options)
+        try:
+            server = Server(process, log_file)
+            address = server.wait_for_log(r"(http://\S+:(\d+)[^\s\"]*)/")
+            server.url, server.port = address[1], int(address[2])
+            server.wait_for_log("predictions are ready")
+            yield server
+        finally:
+            process.terminate()
+            try:
+                process.wait(15)
+            finally:
+                process.kill()
+                process.wait()
