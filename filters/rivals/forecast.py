@@ -1,0 +1,34 @@
+"""What the rivals share: a forecast is frozen settings that turn steps into displacements."""
+
+from abc import abstractmethod
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..predictor import TICK_MS
+from ..trace import Floats
+from .history import Steps
+
+# Every setting is bounded, so that no model file can make a prediction overflow.
+Weight = Annotated[float, Field(ge=-1e6, le=1e6)]
+Milliseconds = Annotated[float, Field(ge=1, le=1e6)]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+
+class Forecast(Frozen):
+    @abstractmethod
+    def displacements(self, steps: Steps, horizons_ms: Floats) -> Steps:
+        """Map steps of shape (..., steps) to displacements of shape (..., horizons)."""
+
+
+def between_ticks(by_tick: Floats, horizons_ms: Floats) -> Floats:
+    """Interpolate rows given for 0.1 s, 0.2 s, ... to any horizon. At 0 s they are zero."""
+    rows = np.vstack([np.zeros(by_tick.shape[1]), by_tick])
+    ticks = np.clip(horizons_ms / TICK_MS, 0, len(by_tick))
+    below = np.minimum(ticks.astype(np.intp), len(by_tick) - 1)
+    share = (ticks - below)[:, None]
+    return np.asarray(rows[below] * (1 - share) + rows[below + 1] * share)
