@@ -1,8 +1,24 @@
 """What `/metrics` reports. No label holds a slide's name or anything else that a client chose."""
 
+from collections.abc import Callable, Iterable
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from .traces.recording import Recorder
 
 _LATENCY_BUCKETS_S = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1.0)
+
+
+class _Reading(Collector):
+    """Reports figures that another part keeps for itself."""
+
+    def __init__(self, read: Callable[[], Iterable[Metric]]) -> None:
+        self._read = read
+
+    def collect(self) -> Iterable[Metric]:
+        return self._read()
 
 
 class Metrics:
@@ -44,3 +60,11 @@ class Metrics:
         self._scored.inc()
         self._served_error.inc(served_error)
         self._still_error.inc(still_error)
+
+    def watch_recorder(self, recorder: Recorder) -> None:
+        def read() -> Iterable[Metric]:
+            yield CounterMetricFamily(
+                "foreslide_unrecorded_samples", "Samples the disk did not take.", recorder.dropped
+            )
+
+        self.registry.register(_Reading(read))

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from contextlib import closing
 from time import monotonic
 
 from fastapi import APIRouter, WebSocket
@@ -27,8 +26,7 @@ def predict_router(
 
     async def converse(peer: Peer) -> None:
         await predictions.warm.wait()
-        with closing(predictions.session()) as session:
-            await _Conversation(peer, session, settings, metrics).run()
+        await _Conversation(peer, predictions.session(), settings, metrics).run()
 
     @router.websocket("/v1/predict")
     async def predict(websocket: WebSocket) -> None:

@@ -9,17 +9,23 @@ from .metrics import Metrics
 from .protocol import ConfigureMessage, SampleMessage
 from .session import Session
 from .settings import Settings
+from .traces.recording import Recorder
 
 
 class Predictions:
-    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, metrics: Metrics, recorder: Recorder | None) -> None:
         self.warm = asyncio.Event()
         self._model = load_model(settings.model)
         self._name = settings.predictor
         self._metrics = metrics
+        self._recorder = recorder
 
     def session(self) -> Session:
-        return Session(self._model.predictor(self._name), on_scored=self._metrics.score)
+        return Session(
+            self._model.predictor(self._name),
+            on_scored=self._metrics.score,
+            recording=self._recorder.session() if self._recorder else None,
+        )
 
     async def warm_up(self) -> None:
         """Compile the kernel, or load it from Numba's cache, while pages and tiles are served."""
@@ -28,7 +34,8 @@ class Predictions:
 
         def work() -> None:
             try:
-                done.set_result(self._rehearse())
+                self._rehearse()
+                done.set_result(None)
             except Exception as error:
                 done.set_exception(error)
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..filters.predictor import MAX_HORIZON_MS
+from .view_messages import Gesture, View, ViewForecast
 
 MAX_COORDINATE_PX = 1e7
 MAX_TIME_MS = 2.0**53
@@ -38,6 +39,10 @@ class SampleMessage(_Message):
     """The buttons held, as in `PointerEvent.buttons`."""
     path: Annotated[list[tuple[Time, Coordinate, Coordinate]], Field(fail_fast=True)] | None = None
     """The pointer events since the last sample, as `[t, x, y]`, oldest first."""
+    gesture: Gesture | None = None
+    """What the pointer is doing to the viewer."""
+    view: View | None = None
+    """What the viewer shows. With it, the prediction says where the view may go."""
 
 
 class ConfigureMessage(_Message):
@@ -90,6 +95,8 @@ class PredictionMessage(_Message):
     horizons: list[Horizon]
     stroke: Stroke | None = None
     """Present while the cursor moves, if it was asked for and the predictor models strokes."""
+    view: ViewForecast | None = None
+    """Present if the sample had a `view`."""
 
 
 class ErrorMessage(_Message):
@@ -163,6 +170,6 @@ def _explain(error: ErrorDetails) -> ProtocolError:
     elif error["type"] == "missing":
         fault = "is missing"
     else:
-        fault = "must " + error["msg"].partition(" should ")[2]
+        fault = "must " + error["msg"].partition(" should ")[2].replace(" after validation", "")
     code: ErrorCode = "invalid_sample" if kind == "sample" else "invalid_configure"
     return ProtocolError(code, f"{field.lstrip('.')} {fault}")

@@ -2,14 +2,15 @@
 
 import mimetypes
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from .access import HostCheck, OriginCheck, TokenCheck
 from .headers import SecurityHeaders
@@ -21,12 +22,22 @@ from .prefix import PathPrefix
 from .settings import Settings
 from .sign_in import sign_in_router
 from .sockets import SocketGuard
+from .traces.recording import Recorder
 
 STATIC = Path(__file__).parent.parent / "static"
 
 # A client may send this many messages, of any kind, for each sample that it is allowed.
 _MESSAGES_PER_SAMPLE = 4
 _REVALIDATE = {"Cache-Control": "no-cache"}
+
+
+class _RevalidatedFiles(StaticFiles):
+    """Left to guess, a browser would mix the modules of two versions after an upgrade."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_REVALIDATE)
+        return response
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -47,7 +58,11 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
     )
     metrics = Metrics()
-    predictions = app.state.predictions = Predictions(settings, metrics)
+    recorder = None
+    if settings.record:
+        recorder = resources.enter_context(closing(_open_recorder(settings.record)))
+        metrics.watch_recorder(recorder)
+    predictions = app.state.predictions = Predictions(settings, metrics, recorder)
 
     def guard(name: str, max_rate: float) -> SocketGuard:
         return SocketGuard(
@@ -65,9 +80,9 @@ def create_app(settings: Settings) -> FastAPI:
     # Some Windows registries call it text/plain, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
     if settings.predict_only:
-        app.mount("/static/plugin", StaticFiles(directory=STATIC / "plugin"))
+        app.mount("/static/plugin", _RevalidatedFiles(directory=STATIC / "plugin"))
     else:
-        app.mount("/static", StaticFiles(directory=STATIC))
+        app.mount("/static", _RevalidatedFiles(directory=STATIC))
 
         @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
         async def page() -> FileResponse:
@@ -75,8 +90,23 @@ def create_app(settings: Settings) -> FastAPI:
 
     if settings.token:
         app.include_router(sign_in_router(settings.token))
+        _declare_token(app)
     _add_middleware(app, settings, metrics)
     return app
+
+
+def _open_recorder(folder: Path) -> Recorder:
+    try:
+        return Recorder(folder)
+    except OSError as error:
+        raise OSError(f"--record: cannot write in {folder}: {error.strerror}") from error
+
+
+def _declare_token(app: FastAPI) -> None:
+    """Middleware checks the token, so the OpenAPI document has to be told of it."""
+    document = app.openapi()
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"token": []}]
 
 
 def _add_middleware(app: FastAPI, settings: Settings, metrics: Metrics) -> None:

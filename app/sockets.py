@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from time import monotonic
 
-from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketDisconnected
+from starlette.websockets import WebSocket, WebSocketDisconnect
 from websockets.frames import CloseCode
 
 from .metrics import Metrics
@@ -19,6 +19,8 @@ _MESSAGES_PER_TURN = 50
 _BURST_PAUSE_S = 0.004
 _BURST_ENDS_AFTER_S = 1.0
 _FLOOD_S = 5.0
+# Starlette and uvicorn both answer a send on a closed socket with a RuntimeError.
+_GONE = (WebSocketDisconnect, RuntimeError)
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +70,7 @@ class Peer:
         key = "text" if isinstance(data, str) else "bytes"
         try:
             await self._websocket.send({"type": "websocket.send", key: data})
-        except (WebSocketDisconnect, WebSocketDisconnected):
+        except _GONE:
             raise Hangup(CloseCode.ABNORMAL_CLOSURE) from None
 
 
@@ -97,7 +99,7 @@ class SocketGuard:
             details = {"socket": self._name, "code": int(ending.code), "reason": ending.reason}
             logger.warning("closed a session", extra=details)
         if ending.reason:
-            with suppress(WebSocketDisconnect, WebSocketDisconnected):
+            with suppress(*_GONE):
                 await websocket.close(ending.code, ending.reason)
 
     async def _converse(self, peer: Peer, converse: Callable[[Peer], Awaitable[None]]) -> Hangup:

@@ -1,30 +1,32 @@
-"""uvicorn's WebSocket protocol, made safe against peers that stop reading or write too fast."""
+"""uvicorn's WebSocket protocol, made safe against peers that stop reading or write too much."""
 
 import asyncio
 import socket
+from contextlib import suppress
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 # uvicorn parses all that one read brings before it serves anyone else.
 _RECEIVE_BUFFER_BYTES = 32 * 1024
+# What the kernel has taken can no longer give way to a newer or more urgent reply.
+_UNSENT_BYTES = 64 * 1024
+_LINGER_S = 2.0
 
 
 class GuardedWebSocketProtocol(WebSocketsSansIOProtocol):
-    """Drops a connection that takes no data for as long as a ping may go unanswered.
-
-    uvicorn closes such a connection politely, which waits for ever for its buffer to drain.
-    """
-
     _stall: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        # With no buffer of ours, a late reply can still give way to a newer or more urgent one.
         self.transport.set_write_buffer_limits(0)
         raw = transport.get_extra_info("socket")
-        raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
+        # The peer may be gone already, and Windows has no TCP_NOTSENT_LOWAT.
+        with suppress(OSError, AttributeError):
+            raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
+            raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
 
     def pause_writing(self) -> None:
+        """Drop a peer that takes no data. A polite close would wait for ever for it to read."""
         super().pause_writing()
         assert self.ping_timeout is not None
         self._stall = self.loop.call_later(self.ping_timeout, self.transport.abort)
@@ -40,3 +42,21 @@ class GuardedWebSocketProtocol(WebSocketsSansIOProtocol):
     def _cancel_stall(self) -> None:
         if self._stall:
             self._stall.cancel()
+
+    def handle_parser_exception(self) -> None:
+        """Let the sender of an oversized message finish, while the parser discards it.
+
+        Closing at once resets the connection, and the peer never learns the close code.
+        """
+        if self.close_sent:
+            return
+        close = self.conn.close_sent
+        assert close is not None
+        self.close_sent = True
+        self.queue.put_nowait({"type": "websocket.disconnect", "code": close.code})
+        self.transport.write(b"".join(self.conn.data_to_send()))
+        self.transport.write_eof()
+        self.close_timer = self.loop.call_later(_LINGER_S, self.transport.abort)
+        if self.read_paused:
+            self.read_paused = False
+            self.transport.resume_reading()
