@@ -21,7 +21,7 @@ def _executable(playwright):
         if candidate and Path(candidate).exists():
             return candidate
     message = "No Chromium: put it on PATH, set CHROMIUM, or run `playwright install chromium`"
-    if os.environ.get("CI"):
+    if os.environ.get("CI") or os.environ.get("FORESLIDE_TEST_NO_SKIP"):
         pytest.fail(message)
     pytest.skip(message)
 

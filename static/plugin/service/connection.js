@@ -1,0 +1,154 @@
+import { backoffMs } from "../backoff.js";
+
+const FIRST_RETRY_MS = 150;
+const LONGEST_RETRY_MS = 5000;
+const CONNECT_TIMEOUT_MS = 5000;
+const WATCH_STEP_MS = 250;
+const FIRST_PATIENCE_MS = 1250;
+const LONGEST_PATIENCE_MS = 20000;
+
+/**
+ * @typedef {object} Service
+ * @property {URL} url Ends in a slash.
+ * @property {string} [token]
+ * @property {any} WebSocket
+ * @property {import("../stopwatch.js").Stopwatch} stopwatch
+ *
+ * @typedef {object} Listener
+ * @property {() => void} opened
+ * @property {(data: string | ArrayBuffer) => void} received
+ * @property {() => void} closed
+ * @property {() => boolean} awaitsReply
+ * @property {() => void} [probe] Provoke a reply, to tell a slow service from a dead one.
+ */
+
+/**
+ * A socket to the service. It connects on demand and with backoff, so an idle viewer stays quiet,
+ * and it times replies out, since a script may never see a dead socket close.
+ */
+export class Connection {
+  isOpen = false;
+  /** Attempts that have ended since the service last said anything. */
+  failures = 0;
+  #service;
+  #path;
+  #listener;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  #retryAt = 0;
+  /** Whichever wait is under way: for a retry, for the handshake or for a reply. */
+  #timer = 0;
+  #silentMs = 0;
+  #patienceMs = FIRST_PATIENCE_MS;
+
+  /**
+   * @param {Service} service
+   * @param {string} path
+   * @param {Listener} listener
+   */
+  constructor(service, path, listener) {
+    this.#service = service;
+    this.#path = path;
+    this.#listener = listener;
+  }
+
+  /** Make one attempt to connect, as soon as the backoff allows. */
+  wake() {
+    if (this.#socket || this.#timer) return;
+    this.#after(this.#retryAt - performance.now(), () => this.#connect());
+  }
+
+  /** @param {object} message */
+  send(message) {
+    if (!this.isOpen) return;
+    this.#socket?.send(JSON.stringify(message));
+    if (!this.#timer) this.#after(WATCH_STEP_MS, () => this.#watch());
+  }
+
+  close() {
+    const socket = this.#socket;
+    this.#socket = null;
+    this.isOpen = false;
+    this.#stopTimer();
+    socket?.close();
+  }
+
+  #connect() {
+    const { url, token, WebSocket, stopwatch } = this.#service;
+    const address = new URL(this.#path, url).href.replace(/^http/, "ws");
+    let socket;
+    try {
+      socket = this.#socket = new WebSocket(address, token ? tokenProtocols(token) : []);
+    } catch (error) {
+      // Browsers refuse an http: service on an https: page here, and not with a close event.
+      if (!this.failures) console.error(`Foreslide cannot open ${address}:`, error);
+      return this.#lose();
+    }
+    /** @type {(name: string, handle: (event: any) => void) => void} */
+    const on = (name, handle) =>
+      socket.addEventListener(
+        name,
+        stopwatch.timed((event) => socket === this.#socket && handle(event)),
+      );
+    socket.binaryType = "arraybuffer";
+    on("open", () => {
+      this.#stopTimer();
+      this.isOpen = true;
+      this.#silentMs = 0;
+      this.#listener.opened();
+    });
+    on("message", ({ data }) => {
+      this.failures = this.#silentMs = 0;
+      this.#listener.received(data);
+    });
+    on("close", () => this.#lose());
+    this.#after(CONNECT_TIMEOUT_MS, () => this.#lose());
+  }
+
+  /** Silence is counted in steps and not read off a clock, so a frozen page blames nobody. */
+  #watch() {
+    if (!this.#listener.awaitsReply()) return;
+    this.#silentMs += WATCH_STEP_MS;
+    if (this.#silentMs > this.#patienceMs) {
+      // Should the link be merely slow, the next connection gets longer.
+      this.#patienceMs = Math.min(2 * this.#patienceMs, LONGEST_PATIENCE_MS);
+      return this.#lose();
+    }
+    this.#after(WATCH_STEP_MS, () => this.#watch());
+    if (this.#silentMs === 2 * WATCH_STEP_MS) this.#listener.probe?.();
+  }
+
+  #lose() {
+    this.close();
+    this.failures += 1;
+    this.#retryAt = performance.now() + backoffMs(this.failures, FIRST_RETRY_MS, LONGEST_RETRY_MS);
+    this.#listener.closed();
+  }
+
+  /**
+   * @param {number} ms
+   * @param {() => void} action
+   */
+  #after(ms, action) {
+    this.#timer = window.setTimeout(() => {
+      this.#timer = 0;
+      action();
+    }, ms);
+  }
+
+  #stopTimer() {
+    clearTimeout(this.#timer);
+    this.#timer = 0;
+  }
+}
+
+/**
+ * A browser can set no header on a socket, and a URL would reach logs.
+ *
+ * @param {string} token
+ */
+function tokenProtocols(token) {
+  const base64 = btoa(String.fromCharCode(...new TextEncoder().encode(token)));
+  const base64url = base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  return ["foreslide", `foreslide.token.${base64url}`];
+}

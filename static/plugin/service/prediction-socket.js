@@ -1,0 +1,95 @@
+import { Connection } from "./connection.js";
+
+/** @import { Prediction, PredictionOptions, Sample } from "../types.js" */
+
+/** The client of `/v1/predict`. */
+export class PredictionSocket {
+  /** @type {Prediction | null} The newest prediction, while the service answers. */
+  latest = null;
+  /** @type {Sample[]} */
+  #unanswered = [];
+  /** @type {Omit<PredictionOptions, "predictions">} */
+  #settings = {};
+  #connection;
+  #onPrediction;
+  #lastComplaint = "";
+
+  /**
+   * @param {import("./connection.js").Service} service
+   * @param {(prediction: Prediction, sample: Sample) => void} onPrediction
+   * @param {() => void} onStatus
+   */
+  constructor(service, onPrediction, onStatus) {
+    this.#onPrediction = onPrediction;
+    this.#connection = new Connection(service, "v1/predict", {
+      opened: () => {
+        this.#sendSettings();
+        onStatus();
+      },
+      received: (data) => this.#receive(JSON.parse(String(data))),
+      closed: () => {
+        this.forget();
+        onStatus();
+      },
+      awaitsReply: () => this.#unanswered.length > 0,
+    });
+  }
+
+  get isOpen() {
+    return this.#connection.isOpen;
+  }
+
+  /** @param {PredictionOptions} options */
+  configure({ horizons, stroke, person, tag }) {
+    const given = Object.entries({ horizons, stroke, person, tag }).filter(([, v]) => v != null);
+    Object.assign(this.#settings, Object.fromEntries(given));
+    this.#sendSettings();
+  }
+
+  wake() {
+    this.#connection.wake();
+  }
+
+  /**
+   * A sample that finds the socket down is dropped, as it would be stale by the time it is up.
+   *
+   * @param {Sample} sample
+   */
+  send(sample) {
+    if (!this.isOpen) return this.wake();
+    this.#unanswered.push(sample);
+    this.#connection.send({ type: "sample", ...sample });
+  }
+
+  /** Drop the forecast, and the replies still on their way. */
+  forget() {
+    this.latest = null;
+    this.#unanswered = [];
+  }
+
+  close() {
+    this.#connection.close();
+    this.forget();
+  }
+
+  #sendSettings() {
+    if (Object.keys(this.#settings).length === 0) return;
+    this.#connection.send({ type: "configure", ...this.#settings });
+  }
+
+  /** @param {any} message */
+  #receive(message) {
+    if (message.type === "error") {
+      this.#unanswered.shift();
+      if (message.code !== this.#lastComplaint) console.warn(`Foreslide: ${message.message}`);
+      this.#lastComplaint = message.code;
+    } else if (message.type === "prediction") {
+      // The service answers only the newest of the samples that wait for it.
+      const index = this.#unanswered.findIndex(({ t }) => t === message.t);
+      if (index < 0) return;
+      const sample = this.#unanswered.splice(0, index + 1)[index];
+      this.latest = message;
+      this.#onPrediction(message, sample);
+    }
+  }
+}

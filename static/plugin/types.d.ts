@@ -1,0 +1,124 @@
+/** Loose enough for OpenSeadragon 6's own types and for `@types/openseadragon`. */
+export interface OpenSeadragonViewer {
+  world: object;
+  viewport: object;
+}
+
+/** What `configure` can change while the viewer runs. */
+export interface PredictionOptions {
+  /** Set to false to send no samples and prefetch only around the view. Default: true. */
+  predictions?: boolean;
+  /** The horizons, in ms, that "prediction" events carry. Default: the service's. */
+  horizons?: number[];
+  /** Ask for the fitted stroke in "prediction" events. Default: false. */
+  stroke?: boolean;
+  /** A pseudonym that labels recordings. */
+  person?: string;
+  /** A label for recordings, such as the stain. */
+  tag?: string;
+}
+
+export interface Options extends PredictionOptions {
+  /** The service's base URL, which may be relative. Without it nothing is predicted. */
+  service?: string | URL;
+  /** The service's access token. */
+  token?: string;
+  /** The size of the tile store. Default: 128. */
+  memoryMb?: number;
+  /** Opens both sockets in place of the browser's own class. */
+  WebSocket?: new (url: string, protocols: string[]) => object;
+}
+
+/** Why a tile is wanted, most urgent first. */
+export type Tier = "visible" | "path" | "ring" | "forecast";
+
+export interface TileInfo {
+  /** OpenSeadragon's TiledImage. */
+  image: any;
+  level: number;
+  x: number;
+  y: number;
+  /** The tier in which the tile was requested. */
+  tier: Tier;
+}
+
+export interface Sample {
+  /** In ms. The clock skips ahead when the pointer reappears somewhere else. */
+  t: number;
+  /** In CSS pixels from the viewer's top left corner. */
+  x: number;
+  y: number;
+  buttons: number;
+  path: [t: number, x: number, y: number][];
+  gesture: "hover" | "canvas" | "navigator" | "touch";
+  view: {
+    x: number;
+    y: number;
+    zoom: number;
+    width: number;
+    height: number;
+    rotation?: number;
+    flip?: boolean;
+  };
+}
+
+/** The service's reply, as the protocol reference describes it. */
+export interface Prediction {
+  t: number;
+  horizons: { ms: number; dx: number; dy: number; r90: number }[];
+  view?: any;
+  stroke?: any;
+}
+
+export interface Stats {
+  predictor: "connected" | "disconnected" | "off";
+  transport: "socket" | "http";
+  /** Whether a tile server's refusal has paused prefetching. */
+  paused: boolean;
+  /** Tiles that were already here when they came into view. */
+  hits: number;
+  misses: number;
+  /** Null until a tile has come into view. */
+  hitRate: number | null;
+  /** Tiles downloaded, and how many of them were requested before they were in view. */
+  downloaded: number;
+  prefetched: number;
+  /** A loader that hides its byte count, as `<img>` does, counts 20 KB a tile. */
+  downloadedBytes: number;
+  /** Prefetched and not shown so far. */
+  unusedBytes: number;
+  storedBytes: number;
+  /** Tiles that are wanted and not here yet. */
+  pending: number;
+  rttMs: number;
+  mbitPerSecond: number;
+  /** The plug-in's own time on the main thread, and the frames drawn meanwhile. */
+  workMs: number;
+  frames: number;
+}
+
+export interface Events {
+  prediction: CustomEvent<{ prediction: Prediction; sample: Sample }>;
+  tile: CustomEvent<TileInfo & { state: "requested" | "arrived" | "shown" | "dropped" }>;
+  /** A socket opened or closed, or prefetching was paused. */
+  status: Event;
+}
+
+export interface Foreslide {
+  /** Stop, free the store and restore the viewer's options. Destroying the viewer does so too. */
+  detach(): void;
+  /** Options that are left out keep their value. */
+  configure(options: PredictionOptions): void;
+  stats(): Stats;
+  /** List the tiles that were requested ahead and have not been shown. */
+  prefetchedTiles(): (TileInfo & { ready: boolean })[];
+  addEventListener<Name extends keyof Events>(
+    name: Name,
+    listener: (event: Events[Name]) => void,
+    options?: AddEventListenerOptions,
+  ): void;
+  removeEventListener<Name extends keyof Events>(
+    name: Name,
+    listener: (event: Events[Name]) => void,
+  ): void;
+}

@@ -1,0 +1,143 @@
+/** Everything that touches OpenSeadragon's undocumented parts, or differs between 5 and 6. */
+
+import { override } from "./overrides.js";
+
+/** @import { Payload } from "../tiles/store.js" */
+
+const TILES_PER_FRAME = 32;
+const CACHED_TILES = 1000;
+
+/**
+ * Let every request through at once, since the scheduler does the queueing.
+ *
+ * @param {any} viewer
+ * @returns {() => void} Restores the options.
+ */
+export function tuneViewer({ imageLoader, tileCache }) {
+  const limit = "_maxCacheItemCount" in tileCache ? "_maxCacheItemCount" : "_maxImageCacheCount";
+  const restoreLoader = override(imageLoader, { jobLimit: 0 });
+  const restoreCache = override(tileCache, { [limit]: Math.max(tileCache[limit], CACHED_TILES) });
+  return () => {
+    restoreLoader();
+    restoreCache();
+  };
+}
+
+/**
+ * @param {any} image A TiledImage.
+ * @returns {() => void} Restores the options.
+ */
+export function tuneImage(image) {
+  const maxTilesPerFrame = Math.max(image.maxTilesPerFrame, TILES_PER_FRAME);
+  // Version 6 reads a copy of the option.
+  const copy = "_currentMaxTilesPerFrame" in image && {
+    _currentMaxTilesPerFrame: maxTilesPerFrame,
+  };
+  return override(image, { immediateRender: true, maxTilesPerFrame, ...copy });
+}
+
+/**
+ * Whether the source's tiles come through `downloadTileStart`.
+ *
+ * @param {any} source
+ */
+export function usesDownloadHooks(source) {
+  return !source.getContext2D && !source.batchEnabled?.();
+}
+
+/**
+ * Give the viewer's record of a tile, if it has made one.
+ *
+ * @param {any} image A TiledImage.
+ * @param {{level: number, x: number, y: number}} place
+ */
+export function knownTile(image, { level, x, y }) {
+  return image.tilesMatrix[level]?.[x]?.[y];
+}
+
+/**
+ * Give a tile with its URL, headers and body as the viewer would make them now. The viewer does
+ * not keep it, or it would later use a signed URL that has expired.
+ *
+ * @param {any} image A TiledImage.
+ * @param {{level: number, x: number, y: number}} place
+ */
+export function describeTile(image, place) {
+  const known = knownTile(image, place);
+  if (known) return known;
+  const tile = keptTile(image, place);
+  delete image.tilesMatrix[place.level][place.x][place.y];
+  tile.tiledImage = image;
+  return tile;
+}
+
+/**
+ * Have the viewer ask for a tile now, so that it is decoded before it scrolls in.
+ *
+ * @param {any} image A TiledImage.
+ * @param {{level: number, x: number, y: number}} place
+ */
+export function loadEarly(image, place) {
+  const tile = keptTile(image, place);
+  if (tile.exists) image._loadTile(tile, Date.now());
+}
+
+/**
+ * @param {any} image
+ * @param {{level: number, x: number, y: number}} place
+ */
+function keptTile(image, { level, x, y }) {
+  return image._getTile(x, y, level, Date.now(), image.source.getNumTiles(level));
+}
+
+/**
+ * A job that times out marks its tile as missing for good, so downloads are timed instead.
+ *
+ * @param {any} job An ImageJob.
+ */
+export function stopJobTimer(job) {
+  clearTimeout(job.jobId);
+}
+
+/**
+ * End a job as though it had never begun, so that the viewer asks again when it needs the tile.
+ *
+ * @param {any} image The TiledImage that started the job.
+ * @param {any} job
+ */
+export function withdrawJob(image, job) {
+  job.tile.loading = false;
+  image._imageLoader.jobsInProgress -= 1;
+}
+
+/**
+ * @param {any} job
+ * @param {Payload} payload
+ */
+export function finishJob(job, { encoded, data, request = null, dataType }) {
+  if (!encoded) return job.finish(data, request, dataType);
+  // OpenSeadragon 6 takes blobs, but leaks their URLs or drops their colour profiles.
+  const image = new Image();
+  image.onload = image.onerror = () => {
+    URL.revokeObjectURL(image.src);
+    image.onload = image.onerror = null;
+    if (image.naturalWidth) job.finish(image, null, isVersion6(job) ? "image" : undefined);
+    else failJob(job, "The tile is not an image that this browser can decode.");
+  };
+  image.src = URL.createObjectURL(encoded);
+}
+
+/**
+ * @param {any} job
+ * @param {string} message
+ * @param {unknown} [request]
+ */
+export function failJob(job, message, request = null) {
+  if (isVersion6(job)) job.fail(message, request);
+  else job.finish(null, request, message);
+}
+
+/** @param {any} job */
+function isVersion6(job) {
+  return "fail" in job;
+}

@@ -1,0 +1,173 @@
+/** @import { Sample } from "../types.js" */
+
+const TICK_MS = 100;
+const SHORTEST_TICK_MS = 30;
+const TICKS_AFTER_REST = 3;
+const PATH_STEP_MS = 4;
+const MAX_PATH_POINTS = 64;
+const JUMP_PX = 48;
+/** Predictors and recordings take a gap of over 2 s as the end of one movement. */
+const JUMP_SKIP_MS = 2500;
+
+/** Samples the pointer every 0.1 s while it or the view moves, and at once on press and release. */
+export class PointerSampler {
+  #viewer;
+  #emit;
+  #tick;
+  #listening = new AbortController();
+  #timer = 0;
+  #ticksLeft = 0;
+  #sampledAt = -Infinity;
+  #skippedMs = 0;
+  /** @type {[t: number, x: number, y: number][]} In the window's CSS pixels. */
+  #path = [];
+  /** @type {[x: number, y: number] | null} */
+  #position = null;
+  #buttons = 0;
+  /** @type {Sample["gesture"]} */
+  #gesture = "hover";
+  /** @type {Set<number>} */
+  #fingers = new Set();
+  /** Whether the pointer may have moved unseen since the last event. */
+  #lostSight = true;
+
+  /**
+   * @param {any} viewer
+   * @param {import("../stopwatch.js").Stopwatch} stopwatch
+   * @param {(sample: Omit<Sample, "view">) => void} emit
+   */
+  constructor(viewer, stopwatch, emit) {
+    this.#viewer = viewer;
+    this.#emit = emit;
+    this.#tick = stopwatch.timed(() => this.#sample());
+    const options = { capture: true, passive: true, signal: this.#listening.signal };
+    const surfaces = { canvas: viewer.canvas, navigator: viewer.navigator?.element };
+    for (const surface of /** @type {const} */ (["canvas", "navigator"])) {
+      const handle = stopwatch.timed((event) => this.#handle(event, surface));
+      for (const type of ["down", "move", "up", "cancel", "leave"]) {
+        surfaces[surface]?.addEventListener(`pointer${type}`, handle, options);
+      }
+    }
+    const reset = () => {
+      this.#fingers.clear();
+      this.#letGo();
+    };
+    document.addEventListener("visibilitychange", reset, options);
+    window.addEventListener("blur", reset, { signal: options.signal });
+  }
+
+  get isTouching() {
+    return this.#fingers.size > 0;
+  }
+
+  /** The time on the samples' clock. */
+  now() {
+    return performance.now() + this.#skippedMs;
+  }
+
+  /** Keep sampling, since something has moved. */
+  wake() {
+    this.#ticksLeft = 1 + TICKS_AFTER_REST;
+    if (!this.#timer) this.#sampleSoon();
+  }
+
+  stop() {
+    this.#listening.abort();
+    clearTimeout(this.#timer);
+  }
+
+  /**
+   * @param {PointerEvent} event
+   * @param {"canvas" | "navigator"} surface
+   */
+  #handle(event, surface) {
+    const isTouch = event.pointerType === "touch";
+    if (event.type === "pointerleave") {
+      if (event.target === event.currentTarget && !event.buttons) this.#letGo();
+      return;
+    }
+    if (isTouch && event.type === "pointerdown") {
+      // The first finger down clears any whose lifting went unseen.
+      if (event.isPrimary) this.#fingers.clear();
+      this.#fingers.add(event.pointerId);
+    }
+    const isPinch = this.#fingers.size > 1;
+    const ends = event.type === "pointerup" || event.type === "pointercancel";
+    if (ends) this.#fingers.delete(event.pointerId);
+    if (isPinch || event.type === "pointercancel") return this.#letGo();
+
+    this.#follow(event);
+    // A button that went down elsewhere, or that is not the main one, drags nothing.
+    const holds = event.type === "pointerdown" || isTouch || this.#gesture !== "hover";
+    const drag = isTouch && surface === "canvas" ? "touch" : surface;
+    this.#press(event.buttons, holds && event.buttons & 1 ? drag : "hover");
+    this.wake();
+  }
+
+  /** @param {PointerEvent} event */
+  #follow(event) {
+    const [x, y] = this.#position ?? [Infinity, Infinity];
+    const jumped = Math.hypot(event.clientX - x, event.clientY - y) > JUMP_PX;
+    if (this.#lostSight && jumped) {
+      this.#skippedMs += JUMP_SKIP_MS;
+      this.#path = [];
+    }
+    this.#lostSight = false;
+    this.#position = [event.clientX, event.clientY];
+    // Only secure contexts have coalesced events.
+    const coalesced = event.getCoalescedEvents?.() ?? [];
+    for (const { timeStamp, clientX, clientY } of coalesced.length ? coalesced : [event]) {
+      const t = timeStamp + this.#skippedMs;
+      if (t - (this.#path.at(-1)?.[0] ?? -Infinity) < PATH_STEP_MS) continue;
+      if (this.#path.push([t, clientX, clientY]) > MAX_PATH_POINTS) this.#path.shift();
+    }
+  }
+
+  #letGo() {
+    this.#lostSight = true;
+    this.#press(0, "hover");
+  }
+
+  /**
+   * @param {number} buttons
+   * @param {Sample["gesture"]} gesture
+   */
+  #press(buttons, gesture) {
+    const changed = gesture !== this.#gesture;
+    this.#buttons = buttons;
+    this.#gesture = gesture;
+    if (!changed) return;
+    this.#sampleSoon();
+    this.wake();
+  }
+
+  /** Never within the event itself, which the viewer has yet to act on. */
+  #sampleSoon() {
+    clearTimeout(this.#timer);
+    const wait = this.#sampledAt + SHORTEST_TICK_MS - performance.now();
+    this.#timer = window.setTimeout(this.#tick, wait);
+  }
+
+  #sample() {
+    this.#sampledAt = performance.now();
+    this.#ticksLeft = document.hidden ? 0 : this.#ticksLeft - 1;
+    this.#timer = this.#ticksLeft > 0 ? window.setTimeout(this.#tick, TICK_MS) : 0;
+    const path = this.#path.splice(0);
+    if (document.hidden) return;
+    const { left, top, width, height } = this.#viewer.canvas.getBoundingClientRect();
+    const [x, y] = this.#position ?? [left + width / 2, top + height / 2];
+    this.#emit({
+      t: round(this.now()),
+      x: round(x - left),
+      y: round(y - top),
+      buttons: this.#buttons,
+      path: path.map(([t, x, y]) => [round(t), round(x - left), round(y - top)]),
+      gesture: this.#gesture,
+    });
+  }
+}
+
+/** @param {number} value */
+function round(value) {
+  return Math.round(value * 100) / 100;
+}
