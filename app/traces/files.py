@@ -58,6 +58,17 @@ def read_traces(
     return list(_name_traces(found))
 
 
+def holds_trace(file: Path) -> bool:
+    """Say whether a file in a folder would be taken for a trace, sound or broken."""
+    if file.suffix.lower() not in _SUFFIXES:
+        return False
+    try:
+        _read_file(file, {}, None)
+    except TraceError as error:
+        return not isinstance(error, NotATraceError)
+    return True
+
+
 def _list_files(paths: list[Path], notice: Callable[[str], object]) -> list[Path]:
     """List each file once, and check the limits before reading any."""
     files: dict[Path, Path] = {}

@@ -58,7 +58,7 @@ class _Track:
             return np.zeros(len(self._lags) - 1, dtype=np.complex128)
         times, points = np.array(self._times), np.array(self._points, dtype=np.complex128)
         past = np.interp(times[-1] - self._lags, times, points)
-        return past[:-1] - past[1:]
+        return np.asarray(past[:-1] - past[1:])
 
     def _append(self, time: float, point: complex) -> None:
         self._times.append(time)

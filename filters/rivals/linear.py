@@ -13,7 +13,7 @@ from .forecast import Forecast, Weight, between_ticks
 from .history import TICK_STEPS, Steps
 
 TICKS_AHEAD = round(MAX_HORIZON_MS / TICK_MS)
-TICK_HORIZONS_MS = TICK_MS * np.arange(1, TICKS_AHEAD + 1)
+TICK_HORIZONS_MS: Floats = np.linspace(TICK_MS, MAX_HORIZON_MS, TICKS_AHEAD)
 _LINEAR_STEPS = 8
 
 
@@ -103,7 +103,7 @@ class Ewma(_WeightedSum):
         errors = []
         for window in range(1, TICK_STEPS + 1):
             ahead = _feed_back(_ewma_weights(window, weight, decay), max(ticks) + 1)
-            errors.append(sum(moments.error_against_still(ahead[tick], tick) for tick in ticks))
+            errors.append(np.sum([moments.error_against_still(ahead[i], i) for i in ticks], axis=0))
         best_window, best = divmod(int(np.argmin(errors)), len(weight))
         return cls(window=best_window + 1, weight=weight[best], decay=decay[best])
 

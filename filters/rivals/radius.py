@@ -29,7 +29,7 @@ class Radius(Frozen):
     def at(self, steps: Steps, horizons_ms: Floats) -> Floats:
         log_radii = np.minimum(np.dot(self.weights, _features(steps)), _MAX_LOG_RADIUS)
         radii = np.interp(horizons_ms, _KNOTS_MS, [0.0, *np.expm1(log_radii)])
-        return np.maximum(radii, 1.0)
+        return np.asarray(np.maximum(radii, 1.0))
 
     @classmethod
     def fit(cls, steps: Steps, errors_px: Floats) -> Self:

@@ -1,0 +1,126 @@
+"""What the commands that work on trace files share: options, messages and safe output."""
+
+import secrets
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from ...filters.trace import Trace
+
+Paths = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="PATH...",
+        help="Trace files, or folders of them: recordings, t,x,y tables, QuPath view-tracker "
+        "files, SapiMouse or Balabit. A file's folder names its person.",
+        show_default=False,
+    ),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ROLE=NAME,...",
+        help="The columns of any other table, as in t=Time,x=PosX,y=PosY. "
+        "Further roles: person, session, buttons.",
+        rich_help_panel="Reading tables",
+    ),
+]
+TimeUnit = Annotated[
+    Literal["s", "ms", "us", "ns"] | None,
+    typer.Option(
+        help="The unit of time in tables that do not tell it.", rich_help_panel="Reading tables"
+    ),
+]
+Seed = Annotated[
+    int,
+    typer.Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result."),
+]
+
+
+def tell(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def fail(message: str) -> NoReturn:
+    tell(f"Error: {message}")
+    raise typer.Exit(1)
+
+
+def progress_bars() -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+
+
+def load_traces(paths: Sequence[Path], columns: str | None, time_unit: str | None) -> "list[Trace]":
+    from ..traces import TraceError, read_traces
+
+    try:
+        traces = read_traces(paths, columns=columns, time_unit=time_unit, notice=tell)
+    except TraceError as error:
+        fail(str(error))
+    if not any(trace.moved(trace.ticks()).any() for trace in traces):
+        fail(
+            "too little data: the cursor never moves from one 0.1 s tick to the next. It takes at "
+            "least two positions at different times; if time is not in ms, give --time-unit"
+        )
+    tell(f"Read {describe(traces)}.")
+    return traces
+
+
+def describe(traces: "Sequence[Trace]") -> str:
+    people = len({trace.person for trace in traces})
+    minutes = sum(len(trace.ticks()) for trace in traces) / 600
+    return (
+        f"{len(traces)} session{'s' * (len(traces) != 1)} of "
+        f"{people} {'person' if people == 1 else 'people'}, {minutes:.1f} minutes in use"
+    )
+
+
+def check_output(path: Path, flag: str, inputs: Sequence[Path] = ()) -> None:
+    """Refuse before the work what could not be written after it."""
+    if path.exists() and not path.is_file():
+        fail(f"{flag} {path}: it is a folder or a device. Give a file's name")
+    if path.exists() and any(_is_input(path.resolve(), given.resolve()) for given in inputs):
+        fail(f"{flag} {path}: that would overwrite one of the inputs")
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        fail(f"{flag} {path}: cannot write in {path.parent} ({error.strerror})")
+
+
+def _is_input(file: Path, given: Path) -> bool:
+    from ..traces.files import holds_trace
+
+    return file == given or (file.is_relative_to(given) and holds_trace(file))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write, which takes the place of `path` only once it is complete."""
+    target = path.resolve()
+    partial = target.with_name(f".foreslide-{secrets.token_hex(4)}.partial")
+    try:
+        yield partial
+        partial.replace(target)
+    except OSError as error:
+        fail(f"cannot write {path} ({error.strerror})")
+    finally:
+        partial.unlink(missing_ok=True)

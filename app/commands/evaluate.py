@@ -1,0 +1,178 @@
+"""`foreslide evaluate`: compare predictors on traces."""
+
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ._traces import (
+    Columns,
+    Paths,
+    Seed,
+    TimeUnit,
+    check_output,
+    fail,
+    load_traces,
+    progress_bars,
+    replacing,
+    tell,
+)
+
+if TYPE_CHECKING:
+    from ...filters import Model, Predictor
+    from ...filters.scoring import Evaluation, Replay
+    from ...filters.trace import Trace
+
+_Factories = Mapping[str, Callable[[], "Predictor"]]
+_ALWAYS_SHOWN = ("linear", "still")
+_REPORT_STROKES = 3000
+
+
+def _output(text: str, metavar: str) -> object:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Output")
+
+
+def evaluate(
+    paths: Paths,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A model from train. By default, the shipped one."),
+    ] = None,
+    predictor: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Score only these, beside linear and still: sir, sir-classic, ewma, elliptical, "
+            "kalman, velocity. Or add your own as module:Class. Repeat it, or use commas.",
+        ),
+    ] = None,
+    baseline_from: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            help="Fit best linear on these traces, instead of taking the model's. Repeatable.",
+        ),
+    ] = None,
+    no_path: Annotated[
+        bool, typer.Option("--no-path", help="Send no pointer events between the 0.1 s samples.")
+    ] = False,
+    seed: Seed = 0,
+    columns: Columns = None,
+    time_unit: TimeUnit = None,
+    as_json: Annotated[
+        bool,
+        typer.Option("--json", help="Print one JSON object, not tables.", rich_help_panel="Output"),
+    ] = False,
+    report: Annotated[Path | None, _output("Write one HTML page with plots.", "FILE.html")] = None,
+    errors: Annotated[Path | None, _output("Write each tick's errors.", "FILE.csv")] = None,
+    strokes: Annotated[Path | None, _output("Write the fitted strokes.", "FILE.csv")] = None,
+) -> None:
+    """Compare the filter with its rivals on cursor traces."""
+    from ...filters import ModelError, load_model
+    from ...filters.fitting import fit_strokes
+    from ...filters.rivals import make_rival, refit_linear
+    from ..report.spreadsheets import write_strokes
+    from ..report.terminal import print_evaluation
+
+    outputs = {"--report": report, "--errors": errors, "--strokes": strokes}
+    _check_outputs(outputs, [*paths, *(baseline_from or []), *([model] if model else [])])
+    try:
+        loaded = load_model(model)
+    except ModelError as error:
+        fail(str(error))
+    predictors = _choose_predictors(predictor or [], loaded, seed)
+    traces = load_traces(paths, columns, time_unit)
+    if baseline_from:
+        rivals = refit_linear(loaded.rivals, load_traces(baseline_from, columns, time_unit))
+        predictors["linear"] = partial(make_rival, "linear", rivals)
+
+    evaluation = _score(traces, predictors, errors, with_path=not no_path, seed=seed)
+    if as_json:
+        typer.echo(evaluation.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_evaluation(evaluation)
+    if strokes:
+        with replacing(strokes) as file:
+            write_strokes(fit_strokes(traces), file)
+    if report:
+        from ..report.page import render_page
+
+        fitted = fit_strokes(traces, limit=_REPORT_STROKES, seed=seed)
+        with replacing(report) as file:
+            page = render_page(evaluation, traces, predictors, fitted, loaded.prior)
+            file.write_text(page, encoding="utf-8")
+    for path in filter(None, outputs.values()):
+        tell(f"Wrote {path}.")
+
+
+def _check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
+    flags: dict[Path, str] = {}
+    for flag, path in outputs.items():
+        if path:
+            check_output(path, flag, inputs)
+            if (other := flags.setdefault(path.resolve(), flag)) != flag:
+                fail(f"{other} and {flag} name the same file")
+
+
+def _choose_predictors(
+    options: Sequence[str], model: "Model", seed: int
+) -> dict[str, Callable[[], "Predictor"]]:
+    from ...filters.model import PREDICTOR_NAMES
+
+    wanted = [name.strip() for option in options for name in option.split(",")]
+    own = {name: _import_predictor(name) for name in wanted if ":" in name}
+    built_in = [name for name in wanted if name not in own]
+    if unknown := [name for name in built_in if name not in PREDICTOR_NAMES]:
+        fail(
+            f"--predictor {unknown[0]!r}: choose from {', '.join(PREDICTOR_NAMES)}, "
+            "or give your own as module:Class"
+        )
+    return own | {
+        name: partial(model.predictor, name, seed=seed)
+        for name in PREDICTOR_NAMES
+        if not built_in or name in (*built_in, *_ALWAYS_SHOWN)
+    }
+
+
+def _import_predictor(name: str) -> Callable[[], "Predictor"]:
+    if "" not in sys.path:
+        sys.path.append("")  # A console script does not look in the current folder by itself.
+    try:
+        factory: Callable[[], Predictor] = pkgutil.resolve_name(name)
+    except Exception as error:  # Importing runs anyone's code.
+        fail(f"--predictor {name}: cannot import it ({type(error).__name__}: {error})")
+    return factory
+
+
+def _score(
+    traces: "Sequence[Trace]",
+    predictors: _Factories,
+    errors: Path | None,
+    *,
+    with_path: bool,
+    seed: int,
+) -> "Evaluation":
+    from ...filters import scoring
+    from ..report.spreadsheets import error_sheet
+
+    with ExitStack() as stack:
+        bars = stack.enter_context(progress_bars())
+        task = bars.add_task("Scoring", total=len(predictors) * sum(len(t.t) for t in traces))
+        write = errors and stack.enter_context(error_sheet(stack.enter_context(replacing(errors))))
+
+        def on_replay(trace: "Trace", name: str, replay: "Replay") -> None:
+            bars.advance(task, len(trace.t))
+            if write:
+                write(trace, name, replay)
+
+        try:
+            return scoring.evaluate(
+                traces, predictors, with_path=with_path, seed=seed, on_replay=on_replay
+            )
+        except scoring.PredictorError as error:
+            fail(str(error))

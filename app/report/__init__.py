@@ -1,0 +1,1 @@
+"""An evaluation for people to read: terminal tables, spreadsheets and an HTML page."""

@@ -1,0 +1,64 @@
+"""Printing an evaluation."""
+
+from statistics import fmean
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ...filters.scoring import Evaluation
+from .tables import TextTable, overall_tables, people_tables, ratio_table, rmse_table
+
+_LEVEL_WITHIN = 0.005  # About what another seed changes.
+
+
+def print_evaluation(evaluation: Evaluation) -> None:
+    path = "with" if evaluation.with_path else "without"
+    _print(f"Scored {evaluation.ticks:,} ticks, {path} path.\n")
+    _print(*overall_tables(evaluation), *people_tables(evaluation), *evaluation.notes)
+
+
+def print_comparison(evaluation: Evaluation) -> None:
+    """Print how the predictor `new` did against `shipped`, the baseline."""
+    _print(
+        "",
+        rmse_table(evaluation, f"RMSE in pixels on {evaluation.ticks:,} held-out ticks"),
+        ratio_table(evaluation, "As a ratio to the shipped model"),
+        verdict(evaluation),
+    )
+
+
+def verdict(evaluation: Evaluation) -> str:
+    change = fmean(evaluation.ratio["new"].values()) - 1
+    if not abs(change) >= _LEVEL_WITHIN:
+        return "The new model does not beat the shipped one on the held-out data: they are level."
+    finding = (
+        f"The new model {'beats' if change < 0 else 'does not beat'} the shipped one on the "
+        f"held-out data: its error is {abs(change):.1%} {'lower' if change < 0 else 'higher'}."
+    )
+    if evaluation.ratio_interval is None:
+        return f"{finding} That rests on one person."
+    if all(low <= 1 <= high for low, high in evaluation.ratio_interval["new"].values()):
+        return f"{finding} That is within the differences between people."
+    return finding
+
+
+def _print(*items: str | TextTable) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    for item in items:
+        if isinstance(item, str):
+            console.print(item, soft_wrap=True)
+            continue
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for index, name in enumerate(item.header):
+            table.add_column(name, justify="right" if index else "left", overflow="fold")
+        for row in item.rows:
+            table.add_row(*(_shown(cell, console.encoding) for cell in row))
+        console.print(item.title, style="bold", soft_wrap=True)
+        console.print(table, "")
+
+
+def _shown(text: str, encoding: str) -> str:
+    """A person's name comes from a file or a client, and must not drive the terminal."""
+    printable = "".join(char if char.isprintable() else "?" for char in text)
+    return printable.encode(encoding, "replace").decode(encoding)

@@ -1,0 +1,116 @@
+"""The whole comparison: every predictor on every trace."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ..predictor import DEFAULT_HORIZONS_MS, MAX_HORIZON_MS, TICK_MS, Predictor
+from ..trace import Floats, Trace
+from .replay import PredictorError, Replay, replay
+from .scores import Scores, Table, score, tally
+from .variance import VarianceTests, variance_tests
+
+BASELINE = "linear"
+HORIZONS_MS = tuple(range(int(TICK_MS), int(MAX_HORIZON_MS) + 1, int(TICK_MS)))
+_WARM_UP_EVENTS = 200
+
+
+class Evaluation(Scores):
+    """Scores over all ticks, and by part. As JSON, it is what `foreslide evaluate` prints."""
+
+    drags: Scores | None
+    people: dict[str, Scores]
+    variance_tests: Table[VarianceTests]
+    run_time_us: dict[str, float]
+    """Mean time to take a sample and answer every horizon. It alone varies from run to run."""
+    baseline: str
+    with_path: bool
+    seed: int
+    notes: list[str]
+
+
+def evaluate(
+    traces: Sequence[Trace],
+    predictors: Mapping[str, Callable[[], Predictor]],
+    *,
+    horizons_ms: Sequence[int] = HORIZONS_MS,
+    baseline: str = BASELINE,
+    with_path: bool = True,
+    seed: int = 0,
+    on_replay: Callable[[Trace, str, Replay], None] = lambda *_: None,
+) -> Evaluation:
+    """Score a fresh predictor from each factory on each trace; `baseline` is one of them."""
+    names = list(predictors)
+    people = {person: i for i, person in enumerate(dict.fromkeys(t.person for t in traces))}
+    overall, drags = np.zeros((2, len(people), len(names), 4, len(horizons_ms)))
+    seconds = dict.fromkeys(names, 0.0)
+    tested = [i for i, ms in enumerate(horizons_ms) if ms in DEFAULT_HORIZONS_MS]
+    errors: dict[str, dict[str, list[Floats]]] = {name: defaultdict(list) for name in names}
+
+    def run(name: str, trace: Trace) -> Replay:
+        try:
+            return replay(trace, predictors[name], horizons_ms, with_path=with_path)
+        except PredictorError as error:
+            raise PredictorError(f"the predictor {name} {error}") from error
+
+    for index, trace in enumerate(traces):
+        for column, name in enumerate(names):
+            if index == 0:  # Keep compilation out of the run time.
+                run(name, excerpt(trace, slice(_WARM_UP_EVENTS)))
+            result = run(name, trace)
+            cell, dragging = (people[trace.person], column), result.dragging
+            overall[cell] += tally(result.errors, result.radii)
+            drags[cell] += tally(result.errors[dragging], result.radii[dragging])
+            seconds[name] += result.seconds
+            errors[name][trace.person].append(result.errors[:, tested])
+            on_replay(trace, name, result)
+
+    def scores(tallies: Floats) -> Scores | None:
+        return score(tallies, names, horizons_ms, baseline=baseline, seed=seed)
+
+    whole, of_drags = scores(overall), scores(drags)
+    if whole is None:
+        raise ValueError("the cursor never moves in these traces")
+    by_person = {person: own for person, row in people.items() if (own := scores(overall[[row]]))}
+    tested_ms = [horizons_ms[i] for i in tested]
+    return Evaluation(
+        **dict(whole),
+        drags=of_drags,
+        people=by_person,
+        variance_tests={
+            name: tests for name in names if (tests := _test_people(errors[name], tested_ms))
+        },
+        run_time_us={name: round(1e6 * seconds[name] / whole.ticks, 1) for name in names},
+        baseline=baseline,
+        with_path=with_path,
+        seed=seed,
+        notes=_notes(len(by_person), has_drags=of_drags is not None),
+    )
+
+
+def excerpt(trace: Trace, events: slice) -> Trace:
+    return Trace(trace.person, trace.name, trace.t[events], trace.xy[events], trace.buttons[events])
+
+
+def _test_people(
+    errors: Mapping[str, list[Floats]], horizons_ms: list[int]
+) -> dict[int, VarianceTests]:
+    groups = [np.concatenate(files) for files in errors.values()]
+    outcomes = {
+        ms: variance_tests(group[:, column] for group in groups)
+        for column, ms in enumerate(horizons_ms)
+    }
+    return {ms: outcome for ms, outcome in outcomes.items() if outcome}
+
+
+def _notes(people: int, *, has_drags: bool) -> list[str]:
+    notes = []
+    if people < 2:
+        notes.append(
+            "Intervals and Bartlett's and Levene's tests are left out: they need two people or "
+            "more (a folder each, or a person column)."
+        )
+    if not has_drags:
+        notes.append("Scores for drags are left out: the cursor never moves with a button held.")
+    return notes
