@@ -5,10 +5,14 @@ from typing import Annotated
 
 import typer
 
+from .commands.evaluate import evaluate
 from .commands.serve import serve
+from .commands.synthesize import synthesize
+from .commands.train import train
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-cli.command()(serve)
+for command in (serve, train, evaluate, synthesize):
+    cli.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from .slides import SlideLibrary
 from .traces.recording import Recorder
 
 _LATENCY_BUCKETS_S = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1.0)
@@ -60,6 +61,26 @@ class Metrics:
         self._scored.inc()
         self._served_error.inc(served_error)
         self._still_error.inc(still_error)
+
+    def watch_slides(self, library: SlideLibrary) -> None:
+        def read() -> Iterable[Metric]:
+            stats = library.stats()
+            for name, meaning, value in (
+                ("tile_cache_hits", "Tiles served from the cache.", stats.cache_hits),
+                ("tile_cache_misses", "Tiles that had to be encoded.", stats.cache_misses),
+                ("tiles_passed_through", "Tiles sent as stored.", stats.tiles_passed_through),
+                ("tile_errors", "Tiles that could not be read.", stats.tile_errors),
+            ):
+                yield CounterMetricFamily(f"foreslide_{name}", meaning, value)
+            for name, meaning, value in (
+                ("tile_cache_bytes", "What the cache holds.", stats.cache_bytes),
+                ("tile_cache_capacity_bytes", "What it may hold.", stats.cache_capacity_bytes),
+                ("open_slides", "Slides with an open handle.", stats.open_slides),
+                ("queued_tiles", "Tiles waiting for a thread.", stats.queued_tiles),
+            ):
+                yield GaugeMetricFamily(f"foreslide_{name}", meaning, value)
+
+        self.registry.register(_Reading(read))
 
     def watch_recorder(self, recorder: Recorder) -> None:
         def read() -> Iterable[Metric]:

@@ -21,7 +21,9 @@ from .predictions import Predictions
 from .prefix import PathPrefix
 from .settings import Settings
 from .sign_in import sign_in_router
+from .slides import SlideLibrary, slide_router
 from .sockets import SocketGuard
+from .tile_socket import tile_socket_router
 from .traces.recording import Recorder
 
 STATIC = Path(__file__).parent.parent / "static"
@@ -75,19 +77,23 @@ def create_app(settings: Settings) -> FastAPI:
 
     predict_guard = guard("predict", settings.max_sample_rate * _MESSAGES_PER_SAMPLE)
     app.include_router(predict_router(predictions, predict_guard, settings, metrics))
-    app.include_router(operations_router(predictions, settings, metrics))
 
     # Some Windows registries call it text/plain, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
     if settings.predict_only:
         app.mount("/static/plugin", _RevalidatedFiles(directory=STATIC / "plugin"))
     else:
+        library = resources.enter_context(closing(SlideLibrary(settings.paths, settings.cache_mb)))
+        metrics.watch_slides(library)
+        app.include_router(slide_router(library))
+        app.include_router(tile_socket_router(library, guard("tiles", settings.max_tile_rate)))
         app.mount("/static", _RevalidatedFiles(directory=STATIC))
 
         @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
         async def page() -> FileResponse:
             return FileResponse(STATIC / "page" / "index.html", headers=_REVALIDATE)
 
+    app.include_router(operations_router(predictions, settings, metrics))
     if settings.token:
         app.include_router(sign_in_router(settings.token))
         _declare_token(app)
