@@ -1,4 +1,4 @@
-"""Adds one step to the build: fetching OpenSeadragon, at the version that package-lock.json pins."""
+"""Adds one step to the build: fetching the OpenSeadragon that package-lock.json pins."""
 
 import json
 import shutil

@@ -1,0 +1,99 @@
+// One hand drives both sides: all input goes to the leader, whose moves the follower repeats.
+
+import { find } from "../dom.js";
+
+/** @import { Pane } from "../pane.js" */
+
+const POINTER_EVENTS = /** @type {const} */ ([
+  "pointerenter",
+  "pointerdown",
+  "pointermove",
+  "pointerup",
+  "pointercancel",
+  "pointerleave",
+]);
+const COPIED_FIELDS = ["bubbles", "cancelable", "button", "buttons", "shiftKey", "ctrlKey"].concat([
+  "pointerId",
+  "pointerType",
+  "isPrimary",
+  "deltaX",
+  "deltaY",
+  "deltaMode",
+  "clientY",
+]);
+
+/**
+ * @param {Pane} leader
+ * @param {Pane} follower
+ */
+export function shareOneHand(leader, follower) {
+  repeatMoves(leader, follower);
+  relayInput(follower, leader);
+  showPointer(leader, follower);
+  showPointer(follower, leader);
+}
+
+/**
+ * The same calls on the same springs give the same motion.
+ *
+ * @param {Pane} leader
+ * @param {Pane} follower
+ */
+function repeatMoves(leader, follower) {
+  const { viewer } = leader;
+  const { viewport } = follower.viewer;
+  viewer.addHandler("pan", (event) => viewport.panTo(event.center, event.immediately));
+  viewer.addHandler("zoom", (event) =>
+    viewport.zoomTo(event.zoom, event.refPoint, event.immediately),
+  );
+  viewer.addHandler("rotate", (event) => viewport.setRotation(event.degrees, event.immediately));
+  viewer.addHandler("flip", (event) => viewport.setFlip(event.flipped));
+  // A resized viewer corrects its zoom, which the leader's own correction may have done already.
+  follower.viewer.addHandler("after-resize", () =>
+    queueMicrotask(() => {
+      viewport.zoomTo(viewer.viewport.getZoom(), undefined, true);
+      viewport.panTo(viewer.viewport.getCenter(), true);
+    }),
+  );
+}
+
+/**
+ * @param {Pane} from
+ * @param {Pane} to
+ */
+function relayInput(from, to) {
+  find(".viewer", from.element).inert = true;
+  from.element.classList.add("relay");
+
+  /** @param {MouseEvent} event */
+  const shifted = (event) => ({
+    ...Object.fromEntries(COPIED_FIELDS.map((name) => [name, Reflect.get(event, name)])),
+    clientX: event.clientX + to.element.offsetLeft - from.element.offsetLeft,
+  });
+  for (const type of POINTER_EVENTS) {
+    from.element.addEventListener(type, (event) => {
+      to.viewer.canvas.dispatchEvent(new PointerEvent(type, shifted(event)));
+      // OpenSeadragon has just claimed the real pointer, whose events would then arrive unshifted.
+      if (type === "pointerdown") from.element.setPointerCapture(event.pointerId);
+    });
+  }
+  from.element.addEventListener("wheel", (event) => {
+    event.preventDefault();
+    to.viewer.canvas.dispatchEvent(new WheelEvent("wheel", shifted(event)));
+  });
+}
+
+/**
+ * @param {Pane} from
+ * @param {Pane} to
+ */
+function showPointer(from, to) {
+  const ghost = find(".ghost", to.element);
+  from.element.addEventListener("pointermove", (event) => {
+    if (!event.isTrusted) return;
+    const { left, top } = from.element.getBoundingClientRect();
+    ghost.style.translate = `${event.clientX - left}px ${event.clientY - top}px`;
+    ghost.hidden = false;
+  });
+  from.element.addEventListener("pointerleave", () => (ghost.hidden = true));
+}

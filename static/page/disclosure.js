@@ -1,0 +1,33 @@
+import { find } from "./dom.js";
+
+/** A panel and the header button that shows it. Once a person has chosen, their choice holds. */
+export class Disclosure {
+  #panel;
+  #onChange;
+  /** @type {boolean | undefined} */
+  #chosen;
+
+  /**
+   * @param {string} id The panel's. Its button is `toggle-ID`.
+   * @param {() => void} [onChange]
+   */
+  constructor(id, onChange = () => {}) {
+    this.#panel = find(`#${id}`);
+    this.#onChange = onChange;
+    this.button = find(`#toggle-${id}`);
+    this.button.onclick = () => this.choose(Boolean(this.#panel.hidden));
+  }
+
+  /** @param {boolean} open */
+  choose(open) {
+    this.#chosen = open;
+    this.suggest(open);
+  }
+
+  /** @param {boolean} open */
+  suggest(open) {
+    this.#panel.hidden = this.button.hidden || !(this.#chosen ?? open);
+    this.button.ariaExpanded = `${!this.#panel.hidden}`;
+    this.#onChange();
+  }
+}

@@ -1,0 +1,127 @@
+// Joins the page's parts. The address says what to show, and is kept up with what is shown.
+
+import { fragmentFor, readAddress } from "./address.js";
+import { describeSlide, listSlides } from "./api.js";
+import { ChannelControls } from "./channels.js";
+import { Disclosure } from "./disclosure.js";
+import { debounced, find } from "./dom.js";
+import { copyLink, setUpFullScreen, showHeading, showRecordingNotice } from "./header.js";
+import { hideMessage, showFailure, showMessage, toast } from "./notices.js";
+import { PredictionPanel } from "./prediction/panel.js";
+import { setUpShortcuts } from "./shortcuts.js";
+import { SlideList } from "./slide-list.js";
+import { Stage } from "./stage.js";
+import { setUpViewControls } from "./view-controls.js";
+
+/** @import { Slide } from "./api.js" */
+
+const ADDRESS_PAUSE_MS = 300;
+const LOOK_AGAIN_MS = 2000;
+/** As in frame.css: below this, the list lies over the slide. */
+const listCoversSlide = matchMedia("(width < 1100px)");
+
+const stage = new Stage();
+const predictionPanel = new PredictionPanel(stage);
+const panels = {
+  slides: new Disclosure("slides"),
+  channels: new Disclosure("channels"),
+  prediction: new Disclosure("prediction", () => predictionPanel.restart()),
+};
+const slideList = new SlideList(() => {
+  if (!listCoversSlide.matches) return;
+  panels.slides.choose(false);
+  stage.pane.viewer.canvas.focus();
+});
+const channelControls = new ChannelControls((setting) => {
+  if (!stage.slide) return;
+  stage.showChannels(setting).catch(() => toast("The channel settings could not be applied."));
+  saveAddress();
+});
+
+/** Counts changes of address, so that a slow answer to an old one is dropped. */
+let visit = 0;
+
+async function followAddress() {
+  const thisVisit = ++visit;
+  const { slide: id, view, channels } = readAddress();
+  slideList.select(id);
+  // One slide's picture must never stand under another's name.
+  stage.close();
+  showHeading(null);
+  showRecordingNotice();
+  try {
+    if (!id) return await offerSlides(thisVisit);
+    showMessage("Opening the slide…");
+    const slide = await describeSlide(id);
+    if (thisVisit !== visit) return;
+    showHeading(slide);
+    channelControls.show(slide.channels, channels);
+    showPanels(slide);
+    await stage.open(slide, view, channelControls.setting);
+  } catch (error) {
+    if (thisVisit !== visit) return;
+    showPanels(null);
+    showFailure(error, followAddress);
+  }
+}
+
+/** @param {number} thisVisit */
+async function offerSlides(thisVisit) {
+  const { total, scanning, slides } = await listSlides("", 0, 1);
+  if (thisVisit !== visit) return;
+  if (total === 1 && !scanning) return location.replace(fragmentFor({ slide: slides[0].id }));
+  showPanels(null);
+  if (total > 1) {
+    panels.slides.choose(true);
+    return showMessage("Choose a slide", "Pick one from the list, or press / to search.");
+  }
+  if (scanning) showMessage("Looking for slides…");
+  else showMessage("No slides here yet", "Slides put in the served folder appear by themselves.");
+  setTimeout(() => thisVisit === visit && followAddress(), LOOK_AGAIN_MS);
+}
+
+/** @param {Slide | null} slide */
+function showPanels(slide) {
+  panels.channels.button.hidden = !slide?.channels.length;
+  panels.channels.suggest(true);
+  panels.prediction.suggest(slide?.synthetic ?? false);
+}
+
+function saveAddress() {
+  // The address may already name the next slide, whose turn has not come.
+  if (!stage.slide || readAddress().slide !== stage.slide.id) return;
+  const address = {
+    slide: stage.slide.id,
+    view: stage.pane.view("target"),
+    channels: stage.channels,
+  };
+  history.replaceState(null, "", fragmentFor(address));
+}
+
+stage.addEventListener("slide", () => stage.slide && hideMessage());
+stage.addEventListener("view", debounced(saveAddress, ADDRESS_PAUSE_MS));
+stage.addEventListener("tile-failure", () => toast("Part of this slide could not be loaded."));
+// A service that has restarted may have begun to record.
+stage.addEventListener("status", showRecordingNotice);
+window.addEventListener("hashchange", followAddress);
+find("#panes").addEventListener(
+  "pointerdown",
+  () => listCoversSlide.matches && panels.slides.choose(false),
+  { capture: true },
+);
+find("#toggle-compare").onclick = async () => {
+  const switched = stage.toggleComparison();
+  find("#toggle-compare").ariaPressed = `${stage.comparing}`;
+  await switched.catch((error) => showFailure(error, followAddress));
+};
+find("#copy-link").onclick = () => {
+  saveAddress();
+  copyLink();
+};
+setUpFullScreen();
+setUpViewControls(stage);
+setUpShortcuts(stage, slideList, () => {
+  panels.slides.choose(true);
+  find("#search").select();
+});
+followAddress();
