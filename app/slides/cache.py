@@ -1,0 +1,84 @@
+"""The one bounded cache, which holds encoded tiles and decoded pixels of every slide."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from .reader import Pixels
+
+Value = TypeVar("Value", bytes, Pixels)
+
+ENTRY_OVERHEAD_BYTES = 1024
+"""Charged for the key and the bookkeeping, so that a million blank tiles are bounded too."""
+
+
+class KeyedLocks:
+    """Lets one thread do a piece of work while others that want the same piece wait for it."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._locks: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+
+    @contextmanager
+    def hold(self, key: Hashable) -> Iterator[None]:
+        with self._guard:
+            lock = self._locks.setdefault(key, threading.Lock())
+        with lock:
+            yield
+
+
+class Cache:
+    """Drops the least recently used entries to stay within a number of bytes."""
+
+    def __init__(self, capacity_bytes: int) -> None:
+        self.capacity_bytes = capacity_bytes
+        self.used_bytes = 0
+        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._lock = threading.Lock()
+        self._making = KeyedLocks()
+
+    def get(self, key: Hashable) -> Any:
+        with self._lock:
+            if key not in self._entries:
+                return None
+            self._entries.move_to_end(key)
+            return self._entries[key][0]
+
+    def get_or_make(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        value: Value | None = self.get(key)
+        if value is not None:
+            return value
+        with self._making.hold(key):
+            value = self.get(key)
+            if value is None:
+                value = make()
+                self._put(key, value)
+            return value
+
+    def _put(self, key: Hashable, value: bytes | Pixels) -> None:
+        size = ENTRY_OVERHEAD_BYTES + (len(value) if isinstance(value, bytes) else value.nbytes)
+        if size > self.capacity_bytes:
+            return
+        with self._lock:
+            self._entries[key] = value, size
+            self.used_bytes += size
+            while self.used_bytes > self.capacity_bytes:
+                self.used_bytes -= self._entries.popitem(last=False)[1][1]
+
+
+@dataclass(frozen=True)
+class SlideCache:
+    """The entries of one version of one slide."""
+
+    cache: Cache
+    scope: Hashable
+
+    def get(self, key: Hashable) -> Any:
+        return self.cache.get((self.scope, key))
+
+    def get_or_make(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        return self.cache.get_or_make((self.scope, key), make)

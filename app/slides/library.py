@@ -1,0 +1,140 @@
+"""Every served slide, behind calls that do no file or pixel work on the event loop."""
+
+import logging
+import os
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from .catalog import Catalog
+from .discovery import Discovery, Entry
+from .errors import UnavailableError, UnreadableTileError
+from .pool import PriorityPool
+from .shelf import Shelf
+from .slide import Slide
+from .urls import TileAddress, parse_tile_url
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+SYNTHETIC_ENTRY = Entry("synthetic", "Synthetic H&E-like slide", ())
+VISIBLE = 0.0
+THUMBNAIL_PRIORITY = 0.5
+LOOKUP_THREADS = 4
+MAX_DECODE_THREADS = 8
+
+
+class Tile(NamedTuple):
+    data: bytes
+    version: str
+    """Of the slide; it changes when the file does."""
+
+    @property
+    def media_type(self) -> str:
+        return {b"\x89P": "image/png", b"RI": "image/webp"}.get(self.data[:2], "image/jpeg")
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.version}-{zlib.crc32(self.data):08x}"'
+
+
+@dataclass(frozen=True)
+class SlideStats:
+    """Counts are of tiles since the start. One that is passed through never visits the cache."""
+
+    cache_bytes: int
+    cache_capacity_bytes: int
+    cache_hits: int
+    cache_misses: int
+    tiles_passed_through: int
+    tile_errors: int
+    open_slides: int
+    queued_tiles: int
+
+
+class SlideLibrary:
+    """The slides in some files and folders or, given none, the synthetic slide."""
+
+    def __init__(self, paths: Sequence[Path] = (), cache_mb: float = 512) -> None:
+        discovery = Discovery(paths) if paths else None
+        self.catalog = Catalog(discovery.scan if discovery else lambda: [SYNTHETIC_ENTRY])
+        self._shelf = Shelf(
+            int(cache_mb * 1e6), discovery.contains if discovery else lambda _: False
+        )
+        # Two pools, so that a tile which needs no decoding never waits behind one that does.
+        self._lookups = PriorityPool("tile-lookup", LOOKUP_THREADS)
+        decode_threads = min(max(os.cpu_count() or 1, 2), MAX_DECODE_THREADS)
+        self._decoders = PriorityPool("tile-decode", decode_threads)
+        self._counts: Counter[str] = Counter()
+
+    async def tile(self, url: str, priority: float = VISIBLE) -> Tile:
+        """Give the tile at a URL, lowest priority number first. Cancel to leave the queue."""
+        return await self.tile_at(parse_tile_url(url), priority)
+
+    async def tile_at(self, address: TileAddress, priority: float) -> Tile:
+        entry = await self.catalog.find(address.slide_id)
+
+        def look_up() -> tuple[Tile, str] | None:
+            slide = self._shelf.if_open(entry)
+            return _ready_tile(slide, address) if slide else None
+
+        def make() -> tuple[Tile, str]:
+            slide = self._shelf.open(entry)
+            ready = _ready_tile(slide, address)
+            return ready or (Tile(slide.encoded_tile(address), slide.version), "encoded")
+
+        try:
+            found = await _run(self._lookups, look_up, priority)
+            tile, source = found or await _run(self._decoders, make, priority)
+        except UnreadableTileError as error:
+            self._counts["unreadable"] += 1
+            logger.warning("Cannot read tile %s of %s: %s", address.place, entry.name, error)
+            raise
+        self._counts[source] += 1
+        return tile
+
+    async def open(self, entry: Entry) -> Slide:
+        slide = await _run(self._lookups, lambda: self._shelf.if_open(entry), VISIBLE)
+        return slide or await _run(self._decoders, lambda: self._shelf.open(entry), VISIBLE)
+
+    async def thumbnail(self, entry: Entry) -> Tile:
+        def make() -> Tile:
+            slide = self._shelf.open(entry)
+            return Tile(slide.thumbnail(), slide.version)
+
+        return await _run(self._decoders, make, THUMBNAIL_PRIORITY)
+
+    def stats(self) -> SlideStats:
+        return SlideStats(
+            cache_bytes=self._shelf.cache.used_bytes,
+            cache_capacity_bytes=self._shelf.cache.capacity_bytes,
+            cache_hits=self._counts["cached"],
+            cache_misses=self._counts["encoded"],
+            tiles_passed_through=self._counts["stored"],
+            tile_errors=self._counts["unreadable"],
+            open_slides=len(self._shelf),
+            queued_tiles=self._lookups.queued + self._decoders.queued,
+        )
+
+    def close(self) -> None:
+        self._lookups.close()
+        self._decoders.close()
+
+
+def _ready_tile(slide: Slide, address: TileAddress) -> tuple[Tile, str] | None:
+    if data := slide.stored_tile(address):
+        return Tile(data, slide.version), "stored"
+    if data := slide.cached_tile(address):
+        return Tile(data, slide.version), "cached"
+    return None
+
+
+async def _run(pool: PriorityPool, work: Callable[[], Result], priority: float) -> Result:
+    try:
+        return await pool.run(work, priority)
+    except OSError as error:
+        raise UnavailableError(f"the slide's file cannot be read: {error.strerror}") from error

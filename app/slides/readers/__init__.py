@@ -1,0 +1,56 @@
+"""One reader for each family of formats, and the choice between them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import openslide
+
+from ..cache import SlideCache
+from ..errors import SlideError
+from ..reader import Reader
+from .deepzoom import DeepZoomReader
+from .dicom import DicomReader
+from .picture import PICTURE_SUFFIXES, PictureReader
+from .scanner import ScannerReader
+from .tiff import TiffReader
+from .tiff_layout import OtherReaderError
+
+_TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff", ".svs"}
+_SCANNER_SUFFIXES = {".avs", ".bif", ".czi", ".mrxs", ".ndpi", ".scn", ".svslide", ".vms", ".vmu"}
+
+PLAIN_SUFFIXES = {*PICTURE_SUFFIXES, ".dzi", ".tif", ".tiff"}
+"""Formats that also hold pictures which are no slide, such as an exported label."""
+SLIDE_SUFFIXES = PLAIN_SUFFIXES | _TIFF_SUFFIXES | _SCANNER_SUFFIXES
+
+_PLAIN_TIFF_VENDORS = {None, "aperio", "generic-tiff"}
+"""Their tiles lie on a plain grid, which can be read faster, and passed through, without OpenSlide."""
+
+
+class Readers:
+    def __init__(self, openslide_cache_bytes: int, is_served: Callable[[str], bool]) -> None:
+        self._openslide_cache = openslide.OpenSlideCache(openslide_cache_bytes)
+        self._is_served = is_served
+
+    def open(self, files: list[Path], cache: SlideCache) -> Reader:
+        path = files[0]
+        suffix = path.suffix.lower()
+        with path.open("rb") as file:
+            signature = file.read(4)
+        if not signature:
+            raise SlideError("the file is empty")
+        if suffix == ".dzi":
+            return DeepZoomReader(path)
+        vendor = openslide.OpenSlide.detect_format(path)
+        if vendor == "dicom":
+            return DicomReader(files, self._openslide_cache)
+        if vendor in _PLAIN_TIFF_VENDORS and signature[:2] in (b"II", b"MM"):
+            try:
+                return TiffReader(path, cache, self._is_served)
+            except OtherReaderError:
+                if vendor is None:
+                    return PictureReader(path, cache)
+        if vendor:
+            return ScannerReader(path, self._openslide_cache)
+        if suffix in PLAIN_SUFFIXES:
+            return PictureReader(path, cache)
+        raise SlideError(f"its content is not that of a {suffix} slide, or a part of it is missing")

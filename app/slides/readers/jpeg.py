@@ -1,0 +1,57 @@
+"""Turning a tile cut from a TIFF or DICOM file into a JPEG that stands alone."""
+
+import struct
+from typing import NamedTuple
+
+_START, _END = b"\xff\xd8", b"\xff\xd9"
+_JFIF, _ADOBE, _SCAN = 0xE0, 0xEE, 0xDA
+_EXIF, _ICC = 0xE1, 0xE2
+_HUFFMAN_FRAMES = {0xC0, 0xC1, 0xC2}
+"""Browsers decode these, but neither lossless nor arithmetic-coded JPEG."""
+_MAX_SEGMENTS = 64
+
+
+class JpegHeader(NamedTuple):
+    size: tuple[int, int]
+    names_color_space: bool
+    subsampled: bool
+
+
+def parse_jpeg_header(data: bytes) -> JpegHeader | None:
+    """Give None unless this is a whole 8-bit colour JPEG that every browser shows alike."""
+    if not data.startswith(_START) or _END not in data[-16:]:
+        return None
+    at, frame, named = 2, None, False
+    for _ in range(_MAX_SEGMENTS):
+        if at + 4 > len(data) or data[at] != 0xFF:
+            return None
+        marker, length = struct.unpack_from(">BH", data, at + 1)
+        if marker == _SCAN:
+            break
+        if marker in (_EXIF, _ICC):  # A browser would turn or recolour the tile by these.
+            return None
+        if marker in _HUFFMAN_FRAMES:
+            frame = data[at + 4 : at + 2 + length]
+        named = named or marker in (_JFIF, _ADOBE)
+        at += 2 + length
+    if frame is None or len(frame) != 15 or frame[0] != 8:
+        return None
+    height, width = struct.unpack_from(">HH", frame, 1)
+    return JpegHeader((width, height), named, subsampled=frame[7] != frame[10])
+
+
+def standalone_jpeg(
+    data: bytes, size: tuple[int, int], *, tables: bytes | None, rgb: bool
+) -> bytes | None:
+    """Splice in what the container held for the tile: its shared tables and its colour space."""
+    header = parse_jpeg_header(data)
+    if header is None or header.size != size:
+        return None
+    parts = [_START]
+    if not header.names_color_space:
+        # Without Adobe's marker a browser takes Aperio's RGB for YCbCr, and shows it pink and green.
+        is_ycbcr = header.subsampled or not rgb
+        parts.append(b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00" + bytes([is_ycbcr]))
+    if tables:
+        parts.append(tables[2 : tables.rfind(_END)])
+    return b"".join([*parts, data[2:]]) if len(parts) > 1 else data

@@ -1,0 +1,94 @@
+"""Scanners' own formats, through OpenSlide: NDPI, MIRAX, DICOM, Leica, Ventana and the rest."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import openslide
+from PIL import Image
+
+from ..errors import UnreadableTileError
+from ..reader import WHITE, Box, Level, Pixels, Reader, Rgb, SlideInfo, tile_size_for
+from .limits import check_coarsest_level
+from .tiff_metadata import parse_number
+
+
+class ScannerReader(Reader):
+    def __init__(self, path: Path, cache: openslide.OpenSlideCache) -> None:
+        self._path = path
+        self._cache = cache
+        self._slide = slide = self._open()
+        properties = slide.properties
+        full_width, full_height = slide.dimensions
+        left, top, width, height = (
+            int(properties.get(f"openslide.bounds-{name}", whole))
+            for name, whole in {"x": 0, "y": 0, "width": full_width, "height": full_height}.items()
+        )
+        self._origin = left, top
+        levels = tuple(
+            Level(
+                max(round(level_width * width / full_width), 1),
+                max(round(level_height * height / full_height), 1),
+                downsample,
+            )
+            for (level_width, level_height), downsample in zip(
+                slide.level_dimensions, slide.level_downsamples, strict=True
+            )
+        )
+        check_coarsest_level(levels[-1].width, levels[-1].height)
+        block_width, block_height = (
+            int(properties.get(f"openslide.level[0].tile-{side}", 0))
+            for side in ("width", "height")
+        )
+        self.info = SlideInfo(
+            format=properties[openslide.PROPERTY_NAME_VENDOR],
+            levels=levels,
+            tile_size=tile_size_for((block_width, block_height)),
+            microns_per_pixel=parse_number(properties.get(openslide.PROPERTY_NAME_MPP_X)),
+            magnification=parse_number(properties.get(openslide.PROPERTY_NAME_OBJECTIVE_POWER)),
+            background=_background(properties),
+            icc_profile=profile.tobytes() if (profile := slide.color_profile) else None,
+        )
+
+    def read(self, level: int, box: Box, channel: int) -> Pixels:
+        downsample = self.info.levels[level].downsample
+        corner = (
+            self._origin[0] + round(box.left * downsample),
+            self._origin[1] + round(box.top * downsample),
+        )
+        try:
+            region = self._slide.read_region(corner, level, box.size)
+        except openslide.OpenSlideError:
+            region = self._read_afresh(corner, level, box.size)
+        if region.getchannel("A").getextrema()[0] == 255:
+            return np.frombuffer(region.tobytes("raw", "RGB"), np.uint8).reshape(*box.size[::-1], 3)
+        image = Image.new("RGB", box.size, self.info.background)
+        image.paste(region, mask=region)
+        return np.asarray(image)
+
+    def _open(self) -> openslide.OpenSlide:
+        slide = openslide.OpenSlide(self._path)
+        slide.set_cache(self._cache)
+        return slide
+
+    def _read_afresh(
+        self, corner: tuple[int, int], level: int, size: tuple[int, int]
+    ) -> Image.Image:
+        """One error ruins a handle for all its threads, so see whether this tile was the cause."""
+        try:
+            slide = self._open()
+            region = slide.read_region(corner, level, size)
+        except openslide.OpenSlideError as error:
+            reason = str(error).replace(str(self._path.parent), "")
+            raise UnreadableTileError(f"the file's tile is corrupt: {reason}") from error
+        self._slide = slide
+        return region
+
+
+def _background(properties: Mapping[str, str]) -> Rgb:
+    text = properties.get(openslide.PROPERTY_NAME_BACKGROUND_COLOR, "")
+    if not re.fullmatch(r"[0-9A-Fa-f]{6}", text):
+        return WHITE
+    red, green, blue = bytes.fromhex(text)
+    return red, green, blue

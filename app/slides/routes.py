@@ -1,0 +1,198 @@
+"""The HTTP routes for slides, thumbnails and Deep Zoom tiles."""
+
+import re
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+
+from .contrast import Channel
+from .discovery import Entry
+from .errors import SlideError
+from .library import VISIBLE, SlideLibrary, Tile
+from .reader import Rgb
+from .replies import ChannelDetail, SlideDetail, SlideList, SlideProblem, SlideSummary
+from .slide import Slide
+from .urls import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME, TILES_FOLDER, parse_tile_url
+
+CACHE_VERSIONED = "private, max-age=604800, immutable"
+CACHE_BRIEFLY = "private, max-age=60"
+CACHE_REVALIDATED = "private, no-cache"
+DEFAULT_URGENCY = 3
+
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    404: {"model": SlideProblem, "description": "No such slide or tile"},
+    422: {"model": SlideProblem, "description": "The slide or tile cannot be read, and why"},
+    503: {"model": SlideProblem, "description": "A passing fault; try again"},
+}
+_JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}, **_PROBLEMS}
+
+# Declared by hand since FastAPI's parameter parsing would cost more than a passed-through tile.
+_TILE_PARAMETERS = [
+    {"name": "slide_id", "in": "path", "required": True, "schema": {"type": "string"}},
+    {"name": "level", "in": "path", "required": True, "schema": {"type": "integer"}},
+    {
+        "name": "tile",
+        "in": "path",
+        "required": True,
+        "schema": {"type": "string"},
+        "description": "COLUMN_ROW.jpeg",
+    },
+    {
+        "name": "channels",
+        "in": "query",
+        "schema": {"type": "string"},
+        "description": "INDEX:RRGGBB:LOW:HIGH for each channel to show, joined by commas.",
+    },
+    {
+        "name": "v",
+        "in": "query",
+        "schema": {"type": "string"},
+        "description": "The slide's version, from its `dzi` URL; lets the tile be cached longer.",
+    },
+]
+
+
+class _SlideRoute(APIRoute):
+    """Answers a `SlideError` with its status, code and reason."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_explain(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except SlideError as error:
+                problem = SlideProblem(code=error.code, detail=str(error))
+                return JSONResponse(
+                    problem.model_dump(), error.status, {"Cache-Control": "no-store"}
+                )
+
+        return handle_or_explain
+
+
+def slide_router(library: SlideLibrary) -> APIRouter:
+    router = APIRouter(prefix=SLIDES_PATH, tags=["slides"], route_class=_SlideRoute)
+
+    @router.get(
+        f"/{{slide_id}}/{TILES_FOLDER}/{{level}}/{{tile}}",
+        response_class=Response,
+        responses={**_JPEG, 400: {"model": SlideProblem, "description": "Invalid `channels`"}},
+        openapi_extra={"parameters": _TILE_PARAMETERS},
+    )
+    async def get_tile(request: Request) -> Response:
+        """A Deep Zoom tile. With a `Priority` header of `u=4` to `u=7`, it waits for others."""
+        query = request.scope["query_string"].decode("latin-1")
+        address = parse_tile_url(f"{request.scope['path']}?{query}")
+        tile = await library.tile_at(address, _priority(request))
+        caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY
+        return _cacheable(request, tile, tile.media_type, caching)
+
+    @router.get("")
+    async def list_slides(
+        request: Request,
+        response: Response,
+        q: Annotated[str, Query(max_length=500, description="Words that names must hold.")] = "",
+        offset: Annotated[int, Query(ge=0)] = 0,
+        limit: Annotated[int, Query(ge=0, le=1000)] = 100,
+    ) -> SlideList:
+        """List slides in order of name, without opening them."""
+        entries, scanning = await library.catalog.search(q)
+        response.headers["Cache-Control"] = CACHE_REVALIDATED
+        slides = [_summary(request, entry) for entry in entries[offset : offset + limit]]
+        return SlideList(total=len(entries), scanning=scanning, slides=slides)
+
+    @router.get("/{slide_id}", responses=_PROBLEMS)
+    async def get_slide(request: Request, response: Response, slide_id: str) -> SlideDetail:
+        """Give a slide's size, scale and channels, or say why it cannot be opened."""
+        entry = await library.catalog.find(slide_id)
+        response.headers["Cache-Control"] = CACHE_REVALIDATED
+        return _detail(_summary(request, entry), await library.open(entry))
+
+    @router.get(
+        f"/{{slide_id}}/{DESCRIPTOR_NAME}",
+        response_class=Response,
+        responses={200: {"content": {"application/xml": {}}}, **_PROBLEMS},
+    )
+    async def get_descriptor(request: Request, slide_id: str) -> Response:
+        """The standard Deep Zoom descriptor."""
+        slide = await library.open(await library.catalog.find(slide_id))
+        body = Tile(_descriptor(slide).encode(), slide.version)
+        return _cacheable(request, body, "application/xml", CACHE_REVALIDATED)
+
+    @router.get(f"/{{slide_id}}/{THUMBNAIL_NAME}", response_class=Response, responses=_JPEG)
+    async def get_thumbnail(request: Request, slide_id: str) -> Response:
+        """The whole slide, small. Never its label or macro image."""
+        thumbnail = await library.thumbnail(await library.catalog.find(slide_id))
+        return _cacheable(request, thumbnail, thumbnail.media_type, CACHE_BRIEFLY)
+
+    return router
+
+
+def _priority(request: Request) -> float:
+    """Read the urgency of RFC 9218, in which anything above the default can wait."""
+    urgency = re.search(r"\bu=([0-7])", request.headers.get("priority", ""))
+    return max(int(urgency[1]) - DEFAULT_URGENCY, VISIBLE) if urgency else VISIBLE
+
+
+def _cacheable(request: Request, body: Tile, media_type: str, caching: str) -> Response:
+    headers = {"ETag": body.etag, "Cache-Control": caching}
+    if headers["ETag"] in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(body.data, headers=headers, media_type=media_type)
+
+
+def _summary(request: Request, entry: Entry) -> SlideSummary:
+    base = f"{request.scope.get('root_path', '')}{SLIDES_PATH}/{entry.id}"
+    return SlideSummary(
+        id=entry.id,
+        name=entry.name,
+        dzi=f"{base}/{DESCRIPTOR_NAME}",
+        thumbnail=f"{base}/{THUMBNAIL_NAME}",
+        synthetic=not entry.files,
+    )
+
+
+def _detail(summary: SlideSummary, slide: Slide) -> SlideDetail:
+    return SlideDetail(
+        **summary.model_dump(exclude={"dzi"}),
+        dzi=f"{summary.dzi}?v={slide.version}",
+        format=slide.info.format,
+        width=slide.pyramid.width,
+        height=slide.pyramid.height,
+        tile_size=slide.info.tile_size,
+        microns_per_pixel=slide.microns_per_pixel,
+        magnification=slide.magnification,
+        background=_hex(slide.info.background),
+        channels=[_channel_detail(channel) for channel in slide.channels],
+    )
+
+
+def _channel_detail(channel: Channel) -> ChannelDetail:
+    index, color, low, high = channel.setting
+    return ChannelDetail(
+        index=index,
+        name=channel.name,
+        color=_hex(color),
+        low=low,
+        high=high,
+        minimum=channel.minimum,
+        maximum=channel.maximum,
+        visible=channel.visible,
+    )
+
+
+def _hex(color: Rgb) -> str:
+    return f"#{bytes(color).hex()}"
+
+
+def _descriptor(slide: Slide) -> str:
+    info, pyramid = slide.info, slide.pyramid
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<Image xmlns="http://schemas.microsoft.com/deepzoom/2008" '
+        f'Format="{info.tile_suffix}" Overlap="{info.tile_overlap}" TileSize="{info.tile_size}">'
+        f'<Size Width="{pyramid.width}" Height="{pyramid.height}"/></Image>\n'
+    )

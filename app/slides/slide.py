@@ -1,0 +1,95 @@
+"""One open slide: its tiles and thumbnail, as the bytes that a browser gets."""
+
+import imagecodecs
+import numpy as np
+from PIL import Image
+
+from .cache import SlideCache
+from .channels import ChannelSetting, composite, parse_channels
+from .color import conversion_to_srgb
+from .contrast import automatic_channels
+from .pyramid import Pyramid
+from .reader import Pixels, Reader
+from .urls import TileAddress
+
+JPEG_QUALITY = 90
+THUMBNAIL_PX = 256
+PLAUSIBLE_MICRONS_PER_PIXEL = (0.02, 16.0)
+"""Outside this lie printers' defaults, such as 72 dpi, and mistaken units."""
+PLAUSIBLE_MAGNIFICATION = (0.5, 200.0)
+
+
+class Slide:
+    def __init__(self, reader: Reader, cache: SlideCache, version: str) -> None:
+        self.info = info = reader.info
+        self.version = version
+        self.pyramid = Pyramid(reader, cache)
+        self.channels = automatic_channels(reader)
+        self.microns_per_pixel = _within(info.microns_per_pixel, PLAUSIBLE_MICRONS_PER_PIXEL)
+        self.magnification = _within(info.magnification, PLAUSIBLE_MAGNIFICATION)
+        self._reader = reader
+        self._cache = cache
+        self._to_srgb = None if self.channels else conversion_to_srgb(info.icc_profile)
+
+    def stored_tile(self, address: TileAddress) -> bytes | None:
+        """Give the file's own bytes where they are the right pixels. Decodes nothing."""
+        zoom, column, row = address.place
+        box = self.pyramid.box(zoom, column, row)
+        level = self.pyramid.stored_levels.get(zoom)
+        if level is None or self.channels or self._to_srgb:
+            return None
+        return self._reader.stored_tile(level, column, row, box.size)
+
+    def cached_tile(self, address: TileAddress) -> bytes | None:
+        data: bytes | None = self._cache.get(
+            ("tile", address.place, self._settings(address.channels))
+        )
+        return data
+
+    def encoded_tile(self, address: TileAddress) -> bytes:
+        settings = self._settings(address.channels)
+        return self._cache.get_or_make(
+            ("tile", address.place, settings),
+            lambda: self._encode(self._pixels(*address.place, settings), self.info.tile_suffix),
+        )
+
+    def thumbnail(self) -> bytes:
+        """Shrink the slide itself: the file's own previews can show its label."""
+        return self._cache.get_or_make("thumbnail", self._make_thumbnail)
+
+    def _make_thumbnail(self) -> bytes:
+        pyramid, tile_size = self.pyramid, self.info.tile_size
+        zoom = min(pyramid.top_zoom, THUMBNAIL_PX.bit_length())
+        image = Image.new("RGB", pyramid.size(zoom))
+        for row, _ in enumerate(range(0, image.height, tile_size)):
+            for column, _ in enumerate(range(0, image.width, tile_size)):
+                pixels = self._pixels(zoom, column, row, self._settings(None))
+                image.paste(Image.fromarray(pixels), pyramid.box(zoom, column, row)[:2])
+        image.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX), Image.Resampling.LANCZOS)
+        return self._encode(np.asarray(image), "jpeg")
+
+    def _settings(self, text: str | None) -> tuple[ChannelSetting, ...]:
+        if text is None or not self.channels:
+            return tuple(channel.setting for channel in self.channels if channel.visible)
+        return parse_channels(text, len(self.channels))
+
+    def _pixels(
+        self, zoom: int, column: int, row: int, settings: tuple[ChannelSetting, ...]
+    ) -> Pixels:
+        if self.channels:
+            size = self.pyramid.box(zoom, column, row).size
+            return composite(settings, size, lambda at: self.pyramid.tile(zoom, column, row, at))
+        pixels = self.pyramid.tile(zoom, column, row)
+        return self._to_srgb(pixels) if self._to_srgb else pixels
+
+    def _encode(self, pixels: Pixels, suffix: str) -> bytes:
+        pixels = np.ascontiguousarray(pixels)
+        if suffix == "png":
+            return bytes(imagecodecs.png_encode(pixels))
+        # A fluorescent detail differs from its surroundings in colour alone, so keep all of that.
+        subsampling = "444" if self.channels else "420"
+        return bytes(imagecodecs.jpeg8_encode(pixels, JPEG_QUALITY, subsampling=subsampling))
+
+
+def _within(value: float | None, limits: tuple[float, float]) -> float | None:
+    return value if value is not None and limits[0] <= value <= limits[1] else None
