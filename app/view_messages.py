@@ -25,7 +25,7 @@ class View(BaseModel):
 
 
 class ViewMove(BaseModel):
-    """One way that the view may go from the sample's view, in CSS pixels along the screen's axes."""
+    """One way that the view may go from the sample's view, in CSS pixels on the screen."""
 
     chance: float = Field(description="The chance that this move is made soon.")
     dx: float = Field(description="The median displacement of the view's centre.")

@@ -10,7 +10,7 @@ import { shareShown } from "./geometry.js";
  * @typedef {object} Ray
  * @property {number} x A unit vector on the screen.
  * @property {number} y
- * @property {number} chance
+ * @property {number} weight Its chance, over the chance of having got this far.
  * @property {number} medianPx The median length.
  * @property {number} steepness Of the log-logistic law of its length.
  * @property {number} donePx How much of that length the view has already covered.
@@ -49,7 +49,8 @@ export function raysOf(move, done) {
     const y = Math.sin(heading + turn);
     const donePx = Math.max(done.dx * x + done.dy * y, 0);
     const steepness = LOGISTIC_FIT / move.stretch;
-    return { x, y, chance: move.chance * mass, medianPx, steepness, donePx };
+    const weight = move.chance * mass * (1 + (donePx / medianPx) ** steepness);
+    return { x, y, weight, medianPx, steepness, donePx };
   });
 }
 
@@ -62,8 +63,10 @@ export function raysOf(move, done) {
 function distanceToTouch(tile, view, ray) {
   const reachX = view.width / 2 + tile.halfWidth;
   const reachY = view.height / 2 + tile.halfHeight;
-  const [x1, x2] = [(tile.screenX - reachX) / ray.x, (tile.screenX + reachX) / ray.x];
-  const [y1, y2] = [(tile.screenY - reachY) / ray.y, (tile.screenY + reachY) / ray.y];
+  const x1 = (tile.screenX - reachX) / ray.x;
+  const x2 = (tile.screenX + reachX) / ray.x;
+  const y1 = (tile.screenY - reachY) / ray.y;
+  const y2 = (tile.screenY + reachY) / ray.y;
   const enters = Math.max(Math.min(x1, x2), Math.min(y1, y2), 0);
   const leaves = Math.min(Math.max(x1, x2), Math.max(y1, y2));
   return enters < leaves ? enters : Infinity;
@@ -74,9 +77,8 @@ function distanceToTouch(tile, view, ray) {
  * @param {Ray} ray
  * @param {number} distancePx
  */
-function chanceOfReaching({ medianPx, steepness, donePx }, distancePx) {
-  const oddsOfHavingStopped = (donePx / medianPx) ** steepness;
-  return (1 + oddsOfHavingStopped) / (1 + ((donePx + distancePx) / medianPx) ** steepness);
+function chanceOfReaching({ weight, medianPx, steepness, donePx }, distancePx) {
+  return weight / (1 + Math.exp(steepness * Math.log((donePx + distancePx) / medianPx)));
 }
 
 /**
@@ -89,12 +91,16 @@ function chanceOfReaching({ medianPx, steepness, donePx }, distancePx) {
  *   beyond which a tile can wait; `latePx` is how far the view moves on while a late one loads.
  */
 export function gainPerWaste(tile, view, rays, { leadPx, latePx, sureness }) {
+  // A ray that leads away from the tile's side of the view is dismissed at little cost.
+  const sideX = Math.abs(tile.screenX) > view.width / 2 + tile.halfWidth ? tile.screenX : 0;
+  const sideY = Math.abs(tile.screenY) > view.height / 2 + tile.halfHeight ? tile.screenY : 0;
   let unneeded = 1;
   let gain = 0;
   for (const ray of rays) {
+    if (ray.x * sideX < 0 || ray.y * sideY < 0) continue;
     const distancePx = distanceToTouch(tile, view, ray);
     if (distancePx === Infinity) continue;
-    const chance = ray.chance * chanceOfReaching(ray, distancePx);
+    const chance = chanceOfReaching(ray, distancePx);
     const seenAtPx = distancePx + latePx;
     const seen = shareShown(tile, view, ray.x * seenAtPx, ray.y * seenAtPx);
     unneeded -= chance * sureness;

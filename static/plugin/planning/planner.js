@@ -2,8 +2,9 @@
 
 import { neededTiles, ranked, ringTiles } from "./certain.js";
 import { gainPerWaste, raysOf } from "./chances.js";
-import { gapPx, screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./geometry.js";
+import { screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./geometry.js";
 
+/** @import { PlacedTile } from "./geometry.js" */
 /** @import { Forecast, Move, PlannedTile, Pyramid, Situation, View } from "./types.js" */
 
 /** Chosen with `python -m benchmarks.blur.tune`. */
@@ -93,9 +94,9 @@ export class Planner {
     ];
     const pace = { ...tuning, leadPx: tuning.leadPx + tuning.leadPxPerMs * link.roundTripMs };
     const depthPx = DEEPEST_GUESS_TILES * tileSizePx(this.#pyramid, target);
-    return tilesInView(this.#pyramid, target, depthPx)
-      .filter((tile) => gapPx(tile, target) > 0)
-      .flatMap((tile) => this.#ifWorthIt(tile, gainPerWaste(tile, target, rays, pace)));
+    return this.#worthFetching(tilesInView(this.#pyramid, target, depthPx), (tile) =>
+      shareShown(tile, target) > 0 ? 0 : gainPerWaste(tile, target, rays, pace),
+    );
   }
 
   /**
@@ -127,18 +128,26 @@ export class Planner {
     const usualBytes = (/** @type {View} */ at) => this.#bytes.get(this.#pyramid.levelAt(at.zoom));
     const cost = (usualBytes(view) ?? NaN) / (usualBytes(target) ?? NaN) || 1;
     const gain = (this.#tuning.zoomGain * move.chance) / cost;
-    return tilesInView(this.#pyramid, view).flatMap((tile) =>
-      this.#ifWorthIt(tile, gain * shareShown(tile, view)),
+    return this.#worthFetching(
+      tilesInView(this.#pyramid, view),
+      (tile) => gain * shareShown(tile, view),
     );
   }
 
   /**
-   * @param {{level: number, x: number, y: number}} tile
-   * @param {number} gain
-   * @returns {PlannedTile[]}
+   * @param {PlacedTile[]} tiles
+   * @param {(tile: PlacedTile) => number} gainOf
    */
-  #ifWorthIt({ level, x, y }, gain) {
-    if (!(gain >= this.#tuning.price)) return [];
-    return [{ level, x, y, tier: "forecast", worth: gain / (1 + gain) }];
+  #worthFetching(tiles, gainOf) {
+    /** @type {PlannedTile[]} */
+    const planned = [];
+    for (const tile of tiles) {
+      const gain = gainOf(tile);
+      if (gain >= this.#tuning.price) {
+        const { level, x, y } = tile;
+        planned.push({ level, x, y, tier: "forecast", worth: gain / (1 + gain) });
+      }
+    }
+    return planned;
   }
 }
