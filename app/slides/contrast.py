@@ -25,7 +25,7 @@ PALETTE: tuple[Rgb, ...] = (
 )
 PATCH_PX = 256
 PATCHES_ACROSS = 4
-WINDOW_PERCENTILES = (1, 99.9)
+WINDOW_PERCENTILES = (2, 99.9)
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,23 @@ def automatic_channels(reader: Reader) -> tuple[Channel, ...]:
                 visible=index < VISIBLE_AT_FIRST,
             )
         )
-    if reader.info.shared_window:
+    if reader.info.camera_rgb:
         top = max(channel.maximum for channel in channels)
         return tuple(
             replace(channel, setting=channel.setting._replace(low=0.0, high=top), maximum=top)
             for channel in channels
         )
-    return tuple(channels)
+    shown = [channel.setting.color for channel in channels if channel.visible]
+    return tuple(_with_headroom(channel, shown) for channel in channels)
+
+
+def _with_headroom(channel: Channel, shown: list[Rgb]) -> Channel:
+    """Widen the window of a channel that shares a primary with others, lest their sum clip."""
+    _, color, low, high = channel.setting
+    crowding = np.max(np.sum(shown, axis=0) * np.array(color)) / 255**2
+    high = float(f"{low + (high - low) * max(crowding, 1) ** 0.75:.5g}")
+    setting = channel.setting._replace(high=max(high, channel.setting.high))
+    return replace(channel, setting=setting, maximum=max(channel.maximum, high))
 
 
 def _window(values: Pixels) -> tuple[float, float]:

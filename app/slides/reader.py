@@ -43,6 +43,9 @@ class Stain(NamedTuple):
     color: Rgb | None = None
 
 
+CAMERA_STAINS = (Stain("Red", (255, 0, 0)), Stain("Green", (0, 255, 0)), Stain("Blue", (0, 0, 255)))
+
+
 @dataclass(frozen=True, kw_only=True)
 class SlideInfo:
     format: str
@@ -57,8 +60,8 @@ class SlideInfo:
     icc_profile: bytes | None = None
     stains: tuple[Stain, ...] = ()
     """One for each channel; none for a colour slide."""
-    shared_window: bool = False
-    """The channels are a camera's red, green and blue, whose balance must be kept."""
+    camera_rgb: bool = False
+    """The channels are a camera's red, green and blue, so they start out as it recorded them."""
 
 
 class Reader(Protocol):
@@ -72,8 +75,8 @@ class Reader(Protocol):
         The result may be shared with the cache, so callers never write to it.
         """
 
-    def stored_tile(self, level: int, column: int, row: int, size: tuple[int, int]) -> bytes | None:
-        """Give the file's own bytes, if a browser would show them as this tile at this size."""
+    def stored_tile(self, level: int, box: Box) -> bytes | None:
+        """Give the file's own bytes, if a browser would show them as exactly this box."""
         return None
 
 

@@ -38,7 +38,7 @@ class Slide:
         level = self.pyramid.stored_levels.get(zoom)
         if level is None or self.channels or self._to_srgb:
             return None
-        return self._reader.stored_tile(level, column, row, box.size)
+        return self._reader.stored_tile(level, box)
 
     def cached_tile(self, address: TileAddress) -> bytes | None:
         data: bytes | None = self._cache.get(
@@ -92,4 +92,4 @@ class Slide:
 
 
 def _within(value: float | None, limits: tuple[float, float]) -> float | None:
-    return value if value is not None and limits[0] <= value <= limits[1] else None
+    return round(value, 6) if value is not None and limits[0] <= value <= limits[1] else None

@@ -42,7 +42,7 @@ class Readers:
             return DeepZoomReader(path)
         vendor = openslide.OpenSlide.detect_format(path)
         if vendor == "dicom":
-            return DicomReader(files, self._openslide_cache)
+            return DicomReader(files, self._openslide_cache, cache)
         if vendor in _PLAIN_TIFF_VENDORS and signature[:2] in (b"II", b"MM"):
             try:
                 return TiffReader(path, cache, self._is_served)

@@ -1,7 +1,6 @@
 """An existing Deep Zoom folder, whose tiles are served as they are."""
 
 import io
-import os
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -75,10 +74,11 @@ class DeepZoomReader(Reader):
             tile_suffix=suffix.lower(),
         )
 
-    def stored_tile(self, level: int, column: int, row: int, size: tuple[int, int]) -> bytes | None:
+    def stored_tile(self, level: int, box: Box) -> bytes | None:
+        column, row = (-(-edge // self.info.tile_size) for edge in box[:2])
         path = self._folder / str(self._top_zoom - level) / f"{column}_{row}.{self._suffix}"
         # Converters link all blank tiles to one file, so a link is fine while it stays inside.
-        if not Path(os.path.realpath(path)).is_relative_to(self._folder) or not path.is_file():
+        if not path.is_file() or not path.resolve().is_relative_to(self._folder):
             return None
         data = path.read_bytes()
         if not data.startswith(_SIGNATURES):
@@ -87,8 +87,7 @@ class DeepZoomReader(Reader):
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         """Decode one tile. Every level is stored, so no other box is ever asked for."""
-        column, row = (-(-edge // self.info.tile_size) for edge in box[:2])
-        data = self.stored_tile(level, column, row, box.size)
+        data = self.stored_tile(level, box)
         if data is None:  # Converters can leave blank tiles out.
             return np.full((*box.size[::-1], 3), self.info.background, np.uint8)
         try:

@@ -1,5 +1,6 @@
 """DICOM whole-slide images: many files to a slide, decoded by OpenSlide or passed through."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -8,9 +9,13 @@ import numpy as np
 import openslide
 from numpy.typing import NDArray
 
-from .jpeg import standalone_jpeg
+from ..cache import SlideCache
+from ..errors import UnreadableTileError
+from ..reader import Box, Pixels
+from .files import read_bytes
+from .grid import Grid
+from .jpeg import decode_jpeg, standalone_jpeg
 from .scanner import ScannerReader
-from .tiff_page import read_bytes
 
 WHOLE_SLIDE_IMAGE = "1.2.840.10008.5.1.4.1.1.77.1.6"
 _JPEG_BASELINE = "1.2.840.10008.1.2.4.50"
@@ -39,52 +44,77 @@ def slide_series(path: str) -> str | None:
 
 
 class _Frames(NamedTuple):
+    """A level whose frames are JPEG tiles that simply follow one another in rows."""
+
     path: str
+    grid: Grid
     starts: NDArray[np.int64]
-    """Where each frame's item starts, in rows of tiles."""
     rgb: bool
+
+    def jpeg(self, index: int) -> bytes | None:
+        start = int(self.starts[index])
+        length = int.from_bytes(read_bytes(self.path, start + 4, 4), "little")
+        data = read_bytes(self.path, start + _ITEM_HEADER_BYTES, min(length, _MAX_FRAME_BYTES))
+        return standalone_jpeg(data, self.grid.block_size, tables=None, rgb=self.rgb)
+
+    def decode(self, index: int) -> Pixels:
+        if not (jpeg := self.jpeg(index)):
+            raise UnreadableTileError("the file's tile is corrupt: it is not a whole JPEG")
+        return decode_jpeg(jpeg)
 
 
 class DicomReader(ScannerReader):
-    def __init__(self, files: list[Path], cache: openslide.OpenSlideCache) -> None:
-        super().__init__(files[0], cache)
-        found = [frames for file in files if (frames := _index_frames(file, self.info.tile_size))]
-        sizes = [size for size, _ in found]
-        # Two files of one size are focal planes or parts, and only OpenSlide knows which it shows.
-        self._frames = {size: frames for size, frames in found if sizes.count(size) == 1}
+    """Reads plain JPEG frames itself, and leaves the rest to OpenSlide.
 
-    def stored_tile(self, level: int, column: int, row: int, size: tuple[int, int]) -> bytes | None:
-        width, height, _ = self.info.levels[level]
-        side = self.info.tile_size
-        frames = self._frames.get((width, height))
-        if frames is None or (column + 1) * side > width or (row + 1) * side > height:
+    Some converters label YCbCr frames as RGB. OpenSlide believes the label and shows them in
+    false colours; here the frame's own markers decide.
+    """
+
+    def __init__(
+        self, files: list[Path], shared: openslide.OpenSlideCache, cache: SlideCache
+    ) -> None:
+        super().__init__(files[0], shared)
+        self._blocks = cache
+        found = [frames for file in files if (frames := _index_frames(file))]
+        self._frames: dict[int, _Frames] = {}
+        for index, level in enumerate(self.info.levels):
+            # Two files of one size are focal planes or parts: only OpenSlide knows which it shows.
+            if len(matches := [frames for frames in found if frames.grid[:2] == level[:2]]) == 1:
+                self._frames[index] = matches[0]
+
+    def stored_tile(self, level: int, box: Box) -> bytes | None:
+        frames = self._frames.get(level)
+        if frames is None or box.size != frames.grid.block_size:
             return None
-        start = int(frames.starts[row, column])
-        length = int.from_bytes(read_bytes(frames.path, start + 4, 4), "little")
-        data = read_bytes(frames.path, start + _ITEM_HEADER_BYTES, min(length, _MAX_FRAME_BYTES))
-        return standalone_jpeg(data, size, tables=None, rgb=frames.rgb)
+        index = frames.grid.block_at(box)
+        return None if index is None else frames.jpeg(index)
+
+    def read(self, level: int, box: Box, channel: int) -> Pixels:
+        if not (frames := self._frames.get(level)):
+            return super().read(level, box, channel)
+
+        def block(index: int) -> Pixels:
+            return self._blocks.get_or_make(("block", level, index), lambda: frames.decode(index))
+
+        return frames.grid.assemble(box, block)
 
 
-def _index_frames(path: Path, tile_size: int) -> tuple[tuple[int, int], _Frames] | None:
-    """Locate a level's frames, if they are JPEG tiles that simply follow one another in rows."""
+def _index_frames(path: Path) -> _Frames | None:
     from pydicom import dcmread
     from pydicom.encaps import parse_basic_offsets, parse_fragments
 
     try:
         with path.open("rb") as file:
             header = dcmread(file, stop_before_pixels=True)
-            width, height = header.TotalPixelMatrixColumns, header.TotalPixelMatrixRows
-            grid = -(-height // tile_size), -(-width // tile_size)
-            if (
-                header.file_meta.TransferSyntaxUID != _JPEG_BASELINE
-                or header.get("DimensionOrganizationType") != "TILED_FULL"
-                or (header.Columns, header.Rows) != (tile_size, tile_size)
-            ):
+            size = header.TotalPixelMatrixColumns, header.TotalPixelMatrixRows
+            grid = Grid(*size, header.Columns, header.Rows)
+            in_rows = header.get("DimensionOrganizationType") == "TILED_FULL" or grid.blocks == 1
+            if header.file_meta.TransferSyntaxUID != _JPEG_BASELINE or not in_rows:
                 return None
-            file.seek(_PIXEL_DATA_HEADER_BYTES, 1)
+            file.seek(_PIXEL_DATA_HEADER_BYTES, os.SEEK_CUR)
             offsets = parse_basic_offsets(file)
             starts = np.add(offsets, file.tell()) if offsets else np.array(parse_fragments(file)[1])
-        rgb = header.PhotometricInterpretation == "RGB"
-        return (width, height), _Frames(str(path), starts.reshape(grid), rgb)
+        frames = _Frames(str(path), grid, starts, header.PhotometricInterpretation == "RGB")
+        return frames if len(starts) == grid.blocks and frames.jpeg(0) else None
     except Exception:  # OpenSlide has accepted the slide, and decodes what is not found here.
         return None

@@ -3,6 +3,11 @@
 import struct
 from typing import NamedTuple
 
+import imagecodecs
+
+from ..errors import UnreadableTileError
+from ..reader import Pixels
+
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _JFIF, _ADOBE, _SCAN = 0xE0, 0xEE, 0xDA
 _EXIF, _ICC = 0xE1, 0xE2
@@ -55,3 +60,10 @@ def standalone_jpeg(
     if tables:
         parts.append(tables[2 : tables.rfind(_END)])
     return b"".join([*parts, data[2:]]) if len(parts) > 1 else data
+
+
+def decode_jpeg(jpeg: bytes) -> Pixels:
+    try:
+        return imagecodecs.jpeg8_decode(jpeg, outcolorspace="RGB")
+    except imagecodecs.Jpeg8Error as error:
+        raise UnreadableTileError(f"the file's tile is corrupt: {error}") from error

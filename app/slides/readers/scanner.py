@@ -7,11 +7,25 @@ from pathlib import Path
 import numpy as np
 import openslide
 from PIL import Image
+from tifffile import TiffFile
 
 from ..errors import UnreadableTileError
-from ..reader import WHITE, Box, Level, Pixels, Reader, Rgb, SlideInfo, tile_size_for
+from ..reader import (
+    BLACK,
+    CAMERA_STAINS,
+    WHITE,
+    Box,
+    Level,
+    Pixels,
+    Reader,
+    Rgb,
+    SlideInfo,
+    tile_size_for,
+)
 from .limits import check_coarsest_level
 from .tiff_metadata import parse_number
+
+_NDPI_FILTER_SET_TAG = 65434
 
 
 class ScannerReader(Reader):
@@ -41,17 +55,25 @@ class ScannerReader(Reader):
             int(properties.get(f"openslide.level[0].tile-{side}", 0))
             for side in ("width", "height")
         )
+        vendor = properties[openslide.PROPERTY_NAME_VENDOR]
+        is_fluorescent = path.suffix.lower() == ".ndpi" and _names_filter_set(path)
         self.info = SlideInfo(
-            format=properties[openslide.PROPERTY_NAME_VENDOR],
+            format=vendor,
+            stains=CAMERA_STAINS if is_fluorescent else (),
+            camera_rgb=is_fluorescent,
             levels=levels,
             tile_size=tile_size_for((block_width, block_height)),
             microns_per_pixel=parse_number(properties.get(openslide.PROPERTY_NAME_MPP_X)),
             magnification=parse_number(properties.get(openslide.PROPERTY_NAME_OBJECTIVE_POWER)),
-            background=_background(properties),
+            background=BLACK if is_fluorescent else _background(properties),
             icc_profile=profile.tobytes() if (profile := slide.color_profile) else None,
         )
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
+        pixels = self._read_color(level, box)
+        return pixels[..., channel] if self.info.stains else pixels
+
+    def _read_color(self, level: int, box: Box) -> Pixels:
         downsample = self.info.levels[level].downsample
         corner = (
             self._origin[0] + round(box.left * downsample),
@@ -84,6 +106,12 @@ class ScannerReader(Reader):
             raise UnreadableTileError(f"the file's tile is corrupt: {reason}") from error
         self._slide = slide
         return region
+
+
+def _names_filter_set(path: Path) -> bool:
+    """Hamamatsu stores fluorescence as a colour picture, marked by a tag that OpenSlide omits."""
+    with TiffFile(path) as tiff:
+        return bool(tiff.pages.first.tags.valueof(_NDPI_FILTER_SET_TAG))
 
 
 def _background(properties: Mapping[str, str]) -> Rgb:

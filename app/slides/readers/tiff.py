@@ -8,17 +8,22 @@ from tifffile import EXTRASAMPLE, TiffFile
 
 from ..cache import SlideCache
 from ..errors import SlideError
-from ..reader import BLACK, WHITE, Box, Level, Pixels, Reader, SlideInfo, Stain, tile_size_for
+from ..reader import (
+    BLACK,
+    CAMERA_STAINS,
+    WHITE,
+    Box,
+    Level,
+    Pixels,
+    Reader,
+    SlideInfo,
+    Stain,
+    tile_size_for,
+)
 from .limits import check_coarsest_level
 from .tiff_layout import find_layout, is_color
 from .tiff_metadata import read_metadata
 from .tiff_page import PageBlocks
-
-_CAMERA_STAINS = (
-    Stain("Red", (255, 0, 0)),
-    Stain("Green", (0, 255, 0)),
-    Stain("Blue", (0, 0, 255)),
-)
 
 
 class TiffReader(Reader):
@@ -41,35 +46,24 @@ class TiffReader(Reader):
             icc_profile = first.iccprofile
         if not all(map(is_served, {page.path for pages in self._levels for page in pages})):
             raise SlideError("some of its channels are in a file outside the served paths")
-        finest, coarsest = self._levels[0][0], self._levels[-1][0]
-        check_coarsest_level(coarsest.width, coarsest.height)
-        stains = _CAMERA_STAINS if is_color(first) else metadata.stains
+        grids = [pages[0].grid for pages in self._levels]
+        check_coarsest_level(grids[-1].width, grids[-1].height)
+        full_span = grids[0].width + grids[0].height
+        stains = CAMERA_STAINS if is_color(first) else metadata.stains
         self.info = SlideInfo(
             format=metadata.format,
-            levels=tuple(
-                Level(
-                    page.width,
-                    page.height,
-                    (finest.width + finest.height) / (page.width + page.height),
-                )
-                for page, *_ in self._levels
-            ),
-            tile_size=tile_size_for(finest.block_size),
+            levels=tuple(Level(w, h, full_span / (w + h)) for w, h, _, _ in grids),
+            tile_size=tile_size_for(grids[0].block_size),
             microns_per_pixel=metadata.microns_per_pixel,
             magnification=metadata.magnification,
             background=WHITE if self._color else BLACK,
             icc_profile=icc_profile,
             stains=() if self._color else stains if len(stains) == count else (Stain(),) * count,
-            shared_window=is_color(first) and not self._color,
+            camera_rgb=is_color(first) and not self._color,
         )
 
-    def stored_tile(self, level: int, column: int, row: int, size: tuple[int, int]) -> bytes | None:
-        page = self._levels[level][0]
-        side = self.info.tile_size
-        is_whole = (column + 1) * side <= page.width and (row + 1) * side <= page.height
-        return (
-            page.jpeg(column, row) if is_whole and page.block_size == size == (side, side) else None
-        )
+    def stored_tile(self, level: int, box: Box) -> bytes | None:
+        return self._levels[level][0].jpeg(box)
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         if self._color:

@@ -22,6 +22,9 @@ class Anatomy(NamedTuple):
     thin_muscle: Field
     mucosa: Field
     follicles: Field
+    lumen: Field
+    upright: Field
+    """Where fibres run up the slide rather than across it."""
     caption: Field
 
 
@@ -37,7 +40,7 @@ def draw_anatomy(rng: np.random.Generator) -> Anatomy:
     section = _depth(np.abs(across) ** 2.7 + np.abs(down) ** 2.7 + 0.02 * wobble(24) < 1)
     turn = np.arctan2(down + 0.05 * wobble(9), across + 0.05 * wobble(9))
     folds = np.maximum(np.cos(7 * turn + 0.8), -0.7) + 0.25 * np.cos(12 * turn)
-    from_lumen = -_depth(np.hypot(across, down * 1.1) < 0.3 + 0.24 * folds + 0.012 * wobble(30))
+    from_lumen = -_depth(np.hypot(across, down * 1.1) < 0.3 + 0.24 * folds + 0.016 * wobble(40))
 
     outer = section - 13 - 7 * wobble(9) - 1.2 * wobble(40)
     septa = 9 * np.abs(wobble(26) + 0.25 * wobble(70)) - 0.35
@@ -46,12 +49,14 @@ def draw_anatomy(rng: np.random.Generator) -> Anatomy:
     beneath = np.where(from_lumen > 20, -mucosa, -20)
     lobules = np.minimum(7 * (wobble(22) + 0.3 * wobble(60) - 0.75), np.minimum(inner, beneath - 7))
     return Anatomy(
-        submucosa=np.minimum(section, from_lumen - 4),
+        submucosa=np.minimum(section, from_lumen - 9),
         fat=np.maximum(np.minimum(np.minimum(section - 1.2, -outer - 1.5), septa), lobules),
         muscle=np.minimum(np.minimum(outer, -inner), np.minimum(septa, np.abs(outer - 11) - 0.5)),
         thin_muscle=np.minimum(beneath + 2, 2.8 + 0.5 * wobble(60) - beneath),
         mucosa=mucosa,
         follicles=_follicles(rng, np.abs(beneath + 2) < 1, x, y) + 0.6 * wobble(80),
+        lumen=-from_lumen,
+        upright=12 * (np.abs(across) - np.abs(down)) + 2 * wobble(34) + wobble(90),
         caption=_caption(),
     )
 
@@ -67,8 +72,9 @@ def _follicles(
     rng: np.random.Generator, allowed: np.typing.NDArray[np.bool_], x: Field, y: Field
 ) -> Field:
     depth = np.full(x.shape, -99, np.float32)
-    for row, column in rng.permutation(np.argwhere(allowed))[:11].tolist():
-        np.maximum(depth, rng.uniform(8, 15) - np.hypot(x - column, y - row), out=depth)
+    for row, column in rng.permutation(np.argwhere(allowed))[:14].tolist():
+        if depth[row, column] < -30:
+            np.maximum(depth, rng.uniform(8, 14) - np.hypot(x - column, y - row), out=depth)
     return depth
 
 
@@ -77,4 +83,4 @@ def _caption() -> Field:
     image = Image.new("L", (COLUMNS, ROWS))
     font = ImageFont.load_default(15)
     ImageDraw.Draw(image).text((COLUMNS / 2, ROWS - 11), CAPTION, 255, font, anchor="mm")
-    return (np.asarray(image, np.float32) - 100) / 16 - 9 * (np.asarray(image) == 0)
+    return (np.asarray(image, np.float32) - 100) / 200

@@ -1,6 +1,8 @@
 """Brushes for the synthetic slide. Lengths are in pixels of a quarter of a micron."""
 
 import math
+from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,8 @@ NUCLEUS: Rgb = (98, 58, 142)
 LYMPHOCYTE: Rgb = (66, 38, 116)
 BLOOD: Rgb = (218, 62, 92)
 
+_CIRCLE = [(math.cos(math.tau * step / 14), math.sin(math.tau * step / 14)) for step in range(15)]
+
 
 def noise(rng: np.random.Generator, size: tuple[int, int], cells: tuple[int, int]) -> Field:
     """Give smooth noise of about unit spread whose opposite edges match."""
@@ -29,13 +33,11 @@ def blend(first: Rgb, second: Rgb, share: float) -> Rgb:
     return red, green, blue
 
 
-def oval(
-    center: Point, length: float, width: float, angle: float, corners: int = 14
-) -> list[Point]:
+def oval(center: Point, length: float, width: float, angle: float) -> list[Point]:
+    x, y = center
     cos, sin = math.cos(angle), math.sin(angle)
-    turns = (math.tau * corner / corners for corner in range(corners))
-    offsets = ((length * math.cos(turn), width * math.sin(turn)) for turn in turns)
-    return [(center[0] + x * cos - y * sin, center[1] + x * sin + y * cos) for x, y in offsets]
+    ax, ay, bx, by = length * cos, length * sin, -width * sin, width * cos
+    return [(x + a * ax + b * bx, y + a * ay + b * by) for a, b in _CIRCLE]
 
 
 class Brush:
@@ -49,33 +51,33 @@ class Brush:
     def shape(
         self, points: list[Point], fill: Rgb, outline: Rgb | None = None, width: int = 1
     ) -> None:
-        xs, ys = zip(*points, strict=True)
-        for dx in self._shifts(min(xs), max(xs)):
-            for dy in self._shifts(min(ys), max(ys)):
-                moved = [(x + dx, y + dy) for x, y in points]
-                self._draw.polygon(moved, fill)
-                if outline:
-                    self._draw.line([*moved, moved[0]], outline, width)
+        self._draw.polygon(points, fill)
+        if outline:
+            self._draw.line([*points, points[0]], outline, width)
 
     def nucleus(self, center: Point, length: float, width: float, angle: float, ink: Rgb) -> None:
         """A dark membrane round paler chromatin, with a few clumps in it."""
-        pallor, *clumps = self._rng.random(9).tolist()
+        pallor, *reaches = self._rng.random(6).tolist()
         inside = blend(ink, (190, 150, 205), 0.08 + 0.34 * pallor)
-        self.shape(oval(center, length, width, angle), inside, ink, 2)
-        rim = oval(center, length, width, angle, corners=len(clumps))
-        for (x, y), reach in zip(rim, clumps, strict=True):
-            if reach < 0.7:
-                spot = center[0] + (x - center[0]) * reach, center[1] + (y - center[1]) * reach
-                self.shape(
-                    oval(spot, 2.2, 1.6, reach * 9, corners=5), blend(ink, (40, 20, 80), reach)
-                )
+        for x, y in self._copies(center, length):
+            rim = oval((x, y), length, width, angle)
+            self.shape(rim, inside, ink, 2)
+            for (rim_x, rim_y), reach in zip(rim[::3], reaches, strict=True):
+                spot = x + (rim_x - x) * reach * 0.7, y + (rim_y - y) * reach * 0.7
+                self._draw.circle(spot, 1 + reach, ink)
 
     def red_cell(self, center: Point) -> None:
         tilt, angle = self._rng.random(2).tolist()
         fill = blend(BLOOD, (240, 120, 135), tilt * 0.6)
-        self.shape(oval(center, 13, 7 + 6 * tilt, angle * math.pi), fill, (196, 48, 84), 2)
+        for place in self._copies(center, 13):
+            self.shape(oval(place, 13, 7 + 6 * tilt, angle * math.pi), fill, (196, 48, 84), 2)
 
-    def _shifts(self, low: float, high: float) -> list[int]:
-        if self._period is None:
-            return [0]
-        return [0] + [self._period] * (low < 2) + [-self._period] * (high > self._period - 2)
+    def _copies(self, center: Point, radius: float) -> Iterable[Point]:
+        if not (period := self._period):
+            return [center]
+        margin = radius + 2
+        xs, ys = (
+            [at] + [at + period] * (at < margin) + [at - period] * (at > period - margin)
+            for at in center
+        )
+        return product(xs, ys)

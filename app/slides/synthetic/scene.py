@@ -6,6 +6,7 @@ sharpens the picture and never changes it.
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +21,34 @@ from .sprites import LATTICE_PX
 SEED = 7
 SCALES = (1, 2, 4, 8, 16, 32)
 GLAND_SPACING_PX = 392
+_DEPTH_STEP_PX = 1.5
 _INK = (96, 84, 120)
 _UNEVEN_STAIN = (150, 70, 160)
 
+Cells = tuple[float, float, float, float]
+"""A region's edges, in cells of the anatomy."""
 Reductions = list[Image.Image]
 """One image at each of `SCALES`."""
+
+
+class _Layer:
+    """A texture that shows where a field of distances is positive."""
+
+    def __init__(self, depth: Field, texture: Reductions, edge_px: float) -> None:
+        self.texture = texture
+        self._edge_px = edge_px
+        self._depth = np.clip(depth * CELL_PX / _DEPTH_STEP_PX + 128, 0, 255).astype(np.uint8)
+        self._image = Image.fromarray(self._depth)
+
+    def cover(self, cells: Cells, size: tuple[int, int], scale: int) -> Image.Image | bool:
+        """Give a mask for a region, or simply whether it shows if that is so all over it."""
+        left, top, right, bottom = map(int, cells)
+        near = self._depth[max(top - 2, 0) : bottom + 3, max(left - 2, 0) : right + 3]
+        fade = max(self._edge_px, scale) / _DEPTH_STEP_PX
+        if near.max() <= 128 - fade / 2 or near.min() >= 128 + fade / 2:
+            return bool(near.min() > 128)
+        opacity = np.clip((np.arange(256) - 128) / fade + 0.5, 0, 1) * 255
+        return self._image.resize(size, Image.Resampling.BILINEAR, cells).point(opacity.tolist())
 
 
 class Scene:
@@ -35,15 +59,7 @@ class Scene:
     def __init__(self) -> None:
         rng = np.random.default_rng(SEED)
         anatomy = draw_anatomy(rng)
-        muscle = _reductions(textures.muscle(rng))
-        self._layers = [
-            (_mask(anatomy.submucosa), _reductions(textures.collagen(rng))),
-            (_mask(anatomy.fat), _reductions(textures.fat(rng))),
-            (_mask(np.maximum(anatomy.muscle, anatomy.thin_muscle)), muscle),
-            (_mask(anatomy.mucosa), _reductions(textures.loose_stroma(rng))),
-            (_mask(anatomy.follicles), _reductions(textures.lymphoid(rng))),
-            (_mask(anatomy.caption), _reductions(Image.new("RGB", (1024, 1024), _INK))),
-        ]
+        self._layers = _layers(rng, anatomy)
         blotches = noise(rng, (COLUMNS, ROWS), (14, 9)) + 0.6 * noise(
             rng, (COLUMNS, ROWS), (90, 56)
         )
@@ -51,7 +67,7 @@ class Scene:
         self._blotches = Image.fromarray(
             (np.clip(12 + 8 * blotches, 0, 40) * in_tissue).astype(np.uint8)
         )
-        glands = _poses([sprites.gland(rng) for _ in range(10)])
+        glands = _poses([sprites.gland(rng) for _ in range(8)])
         vessels = _poses([sprites.vessel(rng, radius) for radius in (55, 70, 95, 130, 190, 260)])
         self._sprites = glands + vessels
         placed = [
@@ -68,22 +84,7 @@ class Scene:
         scale = SCALES[level]
         left, top, right, bottom = (edge * scale / CELL_PX for edge in box)
         cells = left, top, right, bottom
-        image = Image.new("RGB", box.size, GLASS)
-        for mask, texture in self._layers:
-            near = mask.crop(
-                (
-                    max(int(left) - 1, 0),
-                    max(int(top) - 1, 0),
-                    min(int(right) + 2, COLUMNS),
-                    min(int(bottom) + 2, ROWS),
-                )
-            )
-            lowest, highest = near.getextrema()
-            if lowest == 255:
-                image = _repeat(texture[level], box)
-            elif highest != 0:
-                cover = mask.resize(box.size, Image.Resampling.BILINEAR, cells)
-                image.paste(_repeat(texture[level], box), mask=cover)
+        image = self._draw_layers(level, box, cells)
         for kind, (x, y) in self._sprites_in(box, scale):
             sprite = self._sprites[kind][level]
             image.paste(sprite, (x // scale - box.left, y // scale - box.top), sprite)
@@ -91,6 +92,21 @@ class Scene:
             _UNEVEN_STAIN, mask=self._blotches.resize(box.size, Image.Resampling.BILINEAR, cells)
         )
         return np.asarray(image)
+
+    def _draw_layers(self, level: int, box: Box, cells: Cells) -> Image.Image:
+        partial = []
+        for layer in reversed(self._layers):
+            cover = layer.cover(cells, box.size, SCALES[level])
+            if cover is True:
+                image = _repeat(layer.texture[level], box)
+                break
+            if cover is not False:
+                partial.append((layer, cover))
+        else:
+            image = Image.new("RGB", box.size, GLASS)
+        for layer, mask in reversed(partial):
+            image.paste(_repeat(layer.texture[level], box), mask=mask)
+        return image
 
     def _sprites_in(self, box: Box, scale: int) -> Iterator[tuple[int, list[int]]]:
         near, far = np.multiply(box[:2], scale), np.multiply(box[2:], scale)
@@ -112,9 +128,28 @@ def _poses(images: list[Image.Image]) -> list[Reductions]:
     return [_reductions(image) for image in images + turned]
 
 
-def _mask(depth: Field) -> Image.Image:
-    """Fade a layer in over the one cell at its edge."""
-    return Image.fromarray((np.clip(depth + 0.5, 0, 1) * 255).astype(np.uint8))
+def _layers(rng: np.random.Generator, anatomy: Anatomy) -> list[_Layer]:
+    """List the tissues from the bottom up."""
+    layers = []
+    for depth, texture, edge_px in [
+        (anatomy.submucosa, textures.collagen(rng), 8),
+        (np.maximum(anatomy.muscle, anatomy.thin_muscle), textures.muscle(rng), 24),
+    ]:
+        upright = _reductions(texture.transpose(Image.Transpose.TRANSPOSE))
+        layers.append(_Layer(depth, _reductions(texture), edge_px))
+        layers.append(_Layer(np.minimum(depth - 0.3, anatomy.upright), upright, 60))
+    lymphoid = _reductions(textures.lymphoid(rng))
+    return [
+        *layers,
+        _Layer(anatomy.fat, _reductions(textures.fat(rng)), 16),
+        _Layer(anatomy.mucosa, _reductions(textures.loose_stroma(rng)), 10),
+        _Layer(anatomy.follicles, lymphoid, 90),
+        # The lining is too thin for the map, so it is what shows of layers set one inside another.
+        _Layer(anatomy.lumen + 1.75, lymphoid, 12),
+        _Layer(anatomy.lumen + 1.1, _reductions(textures.epithelium(rng)), 12),
+        _Layer(anatomy.lumen, _reductions(Image.new("RGB", (1024, 1024), GLASS)), 4),
+        _Layer(anatomy.caption, _reductions(Image.new("RGB", (1024, 1024), _INK)), 4),
+    ]
 
 
 def _repeat(texture: Image.Image, box: Box) -> Image.Image:
@@ -132,16 +167,23 @@ def _place_glands(
     rng: np.random.Generator, anatomy: Anatomy, kinds: int
 ) -> Iterator[tuple[int, float, float]]:
     """Pack the mucosa in a honeycomb, bent and jostled."""
-    room = np.minimum(anatomy.mucosa, -anatomy.follicles)
+    room = np.min([anatomy.mucosa, -anatomy.follicles, -anatomy.lumen - 1.8], axis=0)
     bend_x, bend_y = (110 * noise(rng, (COLUMNS, ROWS), (13, 8)) for _ in range(2))
-    for row, y in enumerate(np.arange(2000, Scene.height - 2000, GLAND_SPACING_PX * 0.87)):
-        for x in np.arange(
-            2000 + row % 2 * GLAND_SPACING_PX / 2, Scene.width - 2000, GLAND_SPACING_PX
-        ):
-            cell = int(y / CELL_PX), int(x / CELL_PX)
-            place = np.array([x + bend_x[cell], y + bend_y[cell]]) + rng.normal(0, 12, 2)
-            if room[int(place[1] / CELL_PX), int(place[0] / CELL_PX)] > 2.8 and rng.random() < 0.97:
-                yield int(rng.integers(kinds)), *place.tolist()
+    rows, columns = np.mgrid[
+        6 : Scene.height // GLAND_SPACING_PX, 6 : Scene.width // GLAND_SPACING_PX - 6
+    ]
+    x = (columns + rows % 2 / 2).ravel() * GLAND_SPACING_PX
+    y = rows.ravel() * GLAND_SPACING_PX * 0.87
+    x, y = (
+        at + bend[_cells(x, y)] + rng.normal(0, 12, at.shape)
+        for at, bend in ((x, bend_x), (y, bend_y))
+    )
+    fits = (room[_cells(x, y)] > 2.4) & (rng.random(x.shape) < 0.97)
+    return zip(rng.integers(kinds, size=fits.sum()).tolist(), x[fits], y[fits], strict=True)
+
+
+def _cells(x: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    return (y // CELL_PX).astype(np.intp), (x // CELL_PX).astype(np.intp)
 
 
 def _place_vessels(

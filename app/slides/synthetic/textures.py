@@ -13,7 +13,7 @@ from .paint import GLASS, LYMPHOCYTE, NUCLEUS, Brush, Field, Point, noise
 
 def loose_stroma(rng: np.random.Generator) -> Image.Image:
     """What lies between the glands: pale, and busy with small cells."""
-    side = 1152
+    side = 928
     tone = 0.5 * _noise(rng, side, 70) + 0.4 * _noise(rng, side, 190) + 0.2 * _noise(rng, side, 9)
     image = _stain(tone, [(-1.3, GLASS), (-0.4, (234, 196, 222)), (1.2, (212, 136, 188))])
     brush = Brush(image, rng, seamless=True)
@@ -29,7 +29,7 @@ def loose_stroma(rng: np.random.Generator) -> Image.Image:
 
 
 def lymphoid(rng: np.random.Generator) -> Image.Image:
-    side = 704
+    side = 480
     image = _stain(_noise(rng, side, 90), [(-1.6, (232, 212, 234)), (1.0, (186, 128, 190))])
     brush = Brush(image, rng, seamless=True)
     for place in _scatter(rng, side, spacing=25, share=0.94):
@@ -40,7 +40,7 @@ def lymphoid(rng: np.random.Generator) -> Image.Image:
 
 def collagen(rng: np.random.Generator) -> Image.Image:
     side = 1408
-    tone = _fibres(rng, side, waviness=44) + 0.3 * _noise(rng, side, 12)
+    tone = _fibres(rng, side, waviness=44) + 0.15 * _noise(rng, side, 16)
     image = _stain(tone, [(-0.7, GLASS), (-0.2, (241, 204, 224)), (1.4, (226, 130, 178))])
     brush = Brush(image, rng, seamless=True)
     for place in _scatter(rng, side, spacing=128, share=0.5):
@@ -49,7 +49,7 @@ def collagen(rng: np.random.Generator) -> Image.Image:
 
 
 def muscle(rng: np.random.Generator) -> Image.Image:
-    side = 1280
+    side = 1024
     stops = [(-1.9, GLASS), (-1.2, (232, 160, 198)), (0, (221, 122, 172)), (1.6, (202, 92, 152))]
     image = _stain(_fibres(rng, side, waviness=13), stops)
     brush = Brush(image, rng, seamless=True)
@@ -59,21 +59,35 @@ def muscle(rng: np.random.Generator) -> Image.Image:
 
 
 def fat(rng: np.random.Generator) -> Image.Image:
-    """Empty cells, packed like foam."""
-    side, step = 1600, 4
-    centers = KDTree(np.array(list(_scatter(rng, side, spacing=200, share=0.92))), boxsize=side)
-    grid = np.stack(np.meshgrid(*[np.arange(0, side, step)] * 2), axis=-1)
+    to_wall = _foam(rng, side=1280, spacing=210)
+    tone = (1.2 * _noise(rng, len(to_wall), 130) - to_wall) / 8
+    image = _stain(tone, [(-1.2, GLASS), (-0.5, (228, 158, 198)), (1.5, (214, 120, 176))])
+    brush = Brush(image, rng, seamless=True)
+    for y, x in rng.permutation(np.argwhere(to_wall < -9))[:26].tolist():
+        brush.nucleus((x, y), 12, 6, rng.uniform(0, math.pi), NUCLEUS)
+    return _soften(image)
+
+
+def epithelium(rng: np.random.Generator) -> Image.Image:
+    """The tops of the cells that line the lumen, pale with mucus here and there."""
+    side = 448
+    tone = (
+        _foam(rng, side, spacing=34) / 14
+        + 0.55 * _noise(rng, side, 11)
+        + 0.12 * _noise(rng, side, 110)
+    )
+    return _stain(tone, [(-0.4, (184, 112, 176)), (0.8, (212, 150, 200)), (1.7, (234, 220, 238))])
+
+
+def _foam(rng: np.random.Generator, side: int, spacing: int) -> Field:
+    """Give the distance to the nearest wall among packed cells."""
+    centers = KDTree(np.array(list(_scatter(rng, side, spacing, share=0.92))), boxsize=side)
+    grid = np.stack(np.meshgrid(*[np.arange(0, side, 2 + spacing // 100 * 3)] * 2), axis=-1)
     distances = np.asarray(centers.query(grid, k=3)[0], np.float32)
     # Counting the third nearest centre too rounds off each cell's corners.
-    gaps = distances[..., 1:] - distances[..., :1]
-    to_wall = -22 * np.log(np.exp(-gaps / 22).sum(axis=-1))
-    wall = np.asarray(Image.fromarray(to_wall).resize((side, side), Image.Resampling.BICUBIC))
-    tone = 1.2 * _noise(rng, side, 160) - wall
-    image = _stain(tone / 8, [(-1.2, GLASS), (-0.5, (228, 158, 198)), (1.5, (214, 120, 176))])
-    brush = Brush(image, rng, seamless=True)
-    for y, x in rng.permutation(np.argwhere(to_wall < -9))[:40].tolist():
-        brush.nucleus((x * step, y * step), 12, 6, rng.uniform(0, math.pi), NUCLEUS)
-    return _soften(image)
+    gaps, rounding = distances[..., 1:] - distances[..., :1], spacing / 9
+    to_wall = -rounding * np.log(np.exp(-gaps / rounding).sum(axis=-1))
+    return np.asarray(Image.fromarray(to_wall).resize((side, side), Image.Resampling.BICUBIC))
 
 
 def _noise(rng: np.random.Generator, side: int, cells: int) -> Field:
