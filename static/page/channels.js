@@ -1,10 +1,10 @@
 import { debounced, find, fromTemplate, setAttributes } from "./dom.js";
-import { clamp, rounded } from "./numbers.js";
+import { clamp } from "./numbers.js";
 
 /** @import { Channel } from "./api.js" */
 
 const SLIDING_PAUSE_MS = 120;
-const FRACTIONAL_STEPS = 1000;
+const LEAST_STEPS = 200;
 
 /** A switch, a colour and a window for each channel of a fluorescence slide. */
 export class ChannelControls {
@@ -47,9 +47,8 @@ export class ChannelControls {
     const row = fromTemplate("channel-row");
     const { name, minimum, maximum } = channel;
     const span = maximum - minimum;
-    const isWhole =
-      span > 1 && [minimum, maximum, channel.low, channel.high].every(Number.isInteger);
-    const step = isWhole ? 1 : span / FRACTIONAL_STEPS;
+    const decimals = clamp(Math.ceil(Math.log10(LEAST_STEPS / span)), 0, 100);
+    const step = 10 ** -decimals;
     row.ariaLabel = find(".name", row).textContent = find(".name", row).title = name;
     find("[name=color]", row).ariaLabel = `${name} colour`;
     const limits = [...row.querySelectorAll("input")].filter((input) => input.closest(".window"));
@@ -65,7 +64,7 @@ export class ChannelControls {
       find("[name=color]", row).value = channel.color;
       for (const input of limits) {
         const value = input.name === "low" ? channel.low : channel.high;
-        input.valueAsNumber = isWhole ? value : rounded(value, 5);
+        input.valueAsNumber = Number(value.toFixed(decimals));
       }
       row.style.setProperty("--color", channel.color);
       row.style.setProperty("--low", `${100 * low}%`);

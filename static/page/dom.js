@@ -8,6 +8,17 @@ export function find(selector, within = document) {
   return /** @type {Control} */ (within.querySelector(selector));
 }
 
+/**
+ * Screen readers announce every write to a live region, so the same words are not written twice.
+ *
+ * @param {string} selector
+ * @param {string} text
+ */
+export function setText(selector, text) {
+  const element = find(selector);
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** @param {string} id A `<template>` with one child. */
 export function fromTemplate(id) {
   const template = /** @type {HTMLTemplateElement} */ (document.getElementById(id));

@@ -5,7 +5,7 @@ import { describeSlide, listSlides } from "./api.js";
 import { ChannelControls } from "./channels.js";
 import { Disclosure } from "./disclosure.js";
 import { debounced, find } from "./dom.js";
-import { copyLink, setUpFullScreen, showHeading, showRecordingNotice } from "./header.js";
+import { copyLink, setUpFullScreen, showHeading, showServiceStatus } from "./header.js";
 import { hideMessage, showFailure, showMessage, toast } from "./notices.js";
 import { PredictionPanel } from "./prediction/panel.js";
 import { setUpShortcuts } from "./shortcuts.js";
@@ -28,8 +28,7 @@ const panels = {
   prediction: new Disclosure("prediction", () => predictionPanel.restart()),
 };
 const slideList = new SlideList(() => {
-  if (!listCoversSlide.matches) return;
-  panels.slides.choose(false);
+  uncoverSlide();
   stage.pane.viewer.canvas.focus();
 });
 const channelControls = new ChannelControls((setting) => {
@@ -48,7 +47,7 @@ async function followAddress() {
   // One slide's picture must never stand under another's name.
   stage.close();
   showHeading(null);
-  showRecordingNotice();
+  showServiceStatus();
   try {
     if (!id) return await offerSlides(thisVisit);
     showMessage("Opening the slide…");
@@ -87,6 +86,10 @@ function showPanels(slide) {
   panels.prediction.suggest(slide?.synthetic ?? false);
 }
 
+function uncoverSlide() {
+  if (listCoversSlide.matches) panels.slides.choose(false);
+}
+
 function saveAddress() {
   // The address may already name the next slide, whose turn has not come.
   if (!stage.slide || readAddress().slide !== stage.slide.id) return;
@@ -100,15 +103,12 @@ function saveAddress() {
 
 stage.addEventListener("slide", () => stage.slide && hideMessage());
 stage.addEventListener("view", debounced(saveAddress, ADDRESS_PAUSE_MS));
-stage.addEventListener("tile-failure", () => toast("Part of this slide could not be loaded."));
+// A missing tile can pass for bare glass, so this stays up for as long as the slide does.
+stage.addEventListener("tile-failure", () => (find("#missing-tiles").hidden = false));
 // A service that has restarted may have begun to record.
-stage.addEventListener("status", showRecordingNotice);
+stage.addEventListener("status", showServiceStatus);
 window.addEventListener("hashchange", followAddress);
-find("#panes").addEventListener(
-  "pointerdown",
-  () => listCoversSlide.matches && panels.slides.choose(false),
-  { capture: true },
-);
+find("#panes").addEventListener("pointerdown", uncoverSlide, { capture: true });
 find("#toggle-compare").onclick = async () => {
   const switched = stage.toggleComparison();
   find("#toggle-compare").ariaPressed = `${stage.comparing}`;
@@ -125,3 +125,7 @@ setUpShortcuts(stage, slideList, () => {
   find("#search").select();
 });
 followAddress();
+listSlides("", 0, 1).then(
+  ({ total }) => panels.slides.suggest(total > 1 && !listCoversSlide.matches),
+  () => {}, // Following the address reports the same failure.
+);

@@ -1,5 +1,5 @@
 import { ServiceError } from "./api.js";
-import { debounced, find } from "./dom.js";
+import { debounced, find, setText } from "./dom.js";
 
 const TOAST_MS = 5000;
 
@@ -11,7 +11,7 @@ const clearToast = debounced(() => find("#toast").replaceChildren(), TOAST_MS);
  * @param {string} text
  */
 export function toast(text) {
-  if (find("#toast").textContent !== text) find("#toast").textContent = text;
+  setText("#toast", text);
   clearToast();
 }
 
@@ -23,8 +23,8 @@ export function toast(text) {
  * @param {{ label: string, run: () => void }} [action]
  */
 export function showMessage(title, text = "", action) {
-  find("#message-title").textContent = title;
-  find("#message-text").textContent = text;
+  setText("#message-title", title);
+  setText("#message-text", text);
   const button = find("#message-action");
   button.hidden = !action;
   button.textContent = action?.label ?? "";

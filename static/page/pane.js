@@ -19,6 +19,7 @@ export class Pane {
   #slide = null;
   /** @type {OSD.TiledImage | null} Stays underneath while new channel settings load. */
   #settled = null;
+  #fittedZoom = NaN;
 
   /** @param {{ navigator: boolean }} options */
   constructor({ navigator }) {
@@ -50,7 +51,8 @@ export class Pane {
     this.viewer.addHandler("canvas-key", (event) => {
       event.preventDefaultAction = !/^(Arrow|Key[WASD]$)/.test(event.originalEvent.code);
     });
-    this.viewer.addHandler("resize", () => this.#sizeNavigator());
+    // OpenSeadragon restores the zoom only after this event.
+    this.viewer.addHandler("after-resize", () => queueMicrotask(() => this.#onResize()));
   }
 
   /**
@@ -106,16 +108,36 @@ export class Pane {
     };
   }
 
+  /**
+   * Give the slide pixel that is drawn at a place in the pane.
+   *
+   * @param {number} across From 0 at the left to 1 at the right.
+   * @param {number} down
+   */
+  placeAt(across, down) {
+    const { viewport } = this.viewer;
+    const { x, y } = viewport.getContainerSize();
+    // pointFromPixel ignores a flip.
+    const pixel = new OpenSeadragon.Point(x * (viewport.getFlip() ? 1 - across : across), y * down);
+    return viewport.pointFromPixel(pixel, true).times(this.#slide?.width ?? 1);
+  }
+
   /** @param {View | null} view Null shows the whole slide, upright. */
   jumpTo(view) {
     const { viewport } = this.viewer;
     viewport.setRotation((view?.rotation ?? 0) % 360, true);
     viewport.setFlip(view?.flip ?? false);
-    if (!view || !this.#slide) return void viewport.goHome(true);
+    if (!view || !this.#slide) return this.fit(true);
     const { width, height } = this.#slide;
     const centre = new OpenSeadragon.Point(clamp(view.x, 0, width), clamp(view.y, 0, height));
     viewport.panTo(centre.divide(width), true);
     viewport.zoomTo(this.#viewportZoom(clamp(view.zoom, ...this.zoomRange())), undefined, true);
+  }
+
+  /** Show the whole slide, also after the pane changes size. */
+  fit(immediately = false) {
+    this.viewer.viewport.goHome(immediately);
+    this.#fittedZoom = this.view("target").zoom;
   }
 
   /** @param {number} zoom CSS pixels per slide pixel. */
@@ -169,6 +191,11 @@ export class Pane {
       const image = world.getItemAt(index);
       if (!images.includes(image)) world.removeItem(image);
     }
+  }
+
+  #onResize() {
+    this.#sizeNavigator();
+    if (Math.abs(this.view("target").zoom / this.#fittedZoom - 1) < 1e-3) this.fit(true);
   }
 
   #sizeNavigator() {

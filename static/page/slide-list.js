@@ -1,6 +1,6 @@
 import { fragmentFor } from "./address.js";
 import { listSlides } from "./api.js";
-import { debounced, find, fromTemplate, setAttributes } from "./dom.js";
+import { debounced, find, fromTemplate, setAttributes, setText } from "./dom.js";
 import { clamp, count } from "./numbers.js";
 
 /** @import { ListedSlide, Listing } from "./api.js" */
@@ -19,11 +19,12 @@ export class SlideList {
   #list = find("#slide-list");
   /** @type {Map<number, Promise<void>>} By the page's offset. Replaced to disown old requests. */
   #pages = new Map();
-  /** @type {ListedSlide[]} Sparse. */
+  /** @type {ListedSlide[]} Sparse, and as long as the whole list. */
   #slides = [];
   /** @type {Map<string, HTMLElement>} By slide id. */
   #rows = new Map();
-  #total = 0;
+  /** The search that they answer. */
+  #query = "";
   #active = 0;
   /** @type {string | null} */
   #selected = null;
@@ -40,7 +41,7 @@ export class SlideList {
   constructor(onChoose) {
     const restart = () => {
       this.#list.scrollTop = this.#active = 0;
-      return this.refresh();
+      return this.#refresh();
     };
     this.#search.addEventListener("input", debounced(restart, TYPING_PAUSE_MS));
     this.#search.addEventListener("keydown", async (event) => {
@@ -59,12 +60,13 @@ export class SlideList {
       if (row.ariaSelected === "true") event.preventDefault();
       onChoose();
     });
-    new ResizeObserver(() => this.#list.clientHeight && this.refresh()).observe(this.#list);
+    new ResizeObserver(() => this.#update()).observe(this.#list);
+    new IntersectionObserver(() => this.#refreshIfSeen()).observe(this.#list);
     document.addEventListener("visibilitychange", () => this.#refreshIfSeen());
   }
 
   /** Fetch the rows in sight again. They stay in place meanwhile. */
-  async refresh() {
+  async #refresh() {
     this.#pages = new Map();
     await this.#load(this.#inSight().first);
   }
@@ -77,10 +79,15 @@ export class SlideList {
 
   /** @param {1 | -1} step From the open slide. */
   async openNeighbour(step) {
-    await this.#load(0);
-    const open = this.#slides.findIndex((slide) => slide?.id === this.#selected);
+    let open = -1;
+    // A slide that a link opened may be on any page.
+    for (let offset = 0; open < 0 && offset <= this.#slides.length; offset += PAGE_SIZE) {
+      await this.#load(offset);
+      open = this.#slides.findIndex((slide) => slide?.id === this.#selected);
+      if (!this.#selected) break;
+    }
     const index = open < 0 ? 0 : open + step;
-    if (index < 0 || index >= this.#total) return;
+    if (index < 0 || index >= this.#slides.length) return;
     await this.#load(index);
     this.#moveTo(index);
     const slide = this.#slides[index];
@@ -88,14 +95,17 @@ export class SlideList {
   }
 
   #refreshIfSeen() {
-    if (!document.hidden && this.#list.clientHeight) this.refresh();
+    if (!document.hidden && this.#list.clientHeight) this.#refresh();
   }
 
   #inSight() {
     const { scrollTop, clientHeight } = this.#list;
     return {
       first: Math.max(0, Math.floor(scrollTop / ROW_PX) - SPARE_ROWS),
-      end: Math.min(this.#total, Math.ceil((scrollTop + clientHeight) / ROW_PX) + SPARE_ROWS),
+      end: Math.min(
+        this.#slides.length,
+        Math.ceil((scrollTop + clientHeight) / ROW_PX) + SPARE_ROWS,
+      ),
     };
   }
 
@@ -120,16 +130,15 @@ export class SlideList {
     if (pages !== this.#pages) return;
     clearTimeout(this.#refreshTimer);
     this.#refreshTimer = listing?.scanning
-      ? window.setTimeout(() => this.refresh(), REFRESH_WHILE_SCANNING_MS)
+      ? window.setTimeout(() => this.#refresh(), REFRESH_WHILE_SCANNING_MS)
       : window.setTimeout(() => this.#refreshIfSeen(), REFRESH_MS);
-    const summary = listing ? summarise(listing, query) : "The list cannot be loaded.";
-    // Screen readers announce every write, even of the same words.
-    if (find("#slide-count").textContent !== summary) find("#slide-count").textContent = summary;
+    setText("#slide-count", listing ? summarise(listing, query) : "The list cannot be loaded.");
     if (!listing) return;
 
-    if (pages.size === 1) this.#slides = [];
+    if (query !== this.#query) this.#slides = [];
+    this.#query = query;
     listing.slides.forEach((slide, i) => (this.#slides[offset + i] = slide));
-    this.#total = listing.total;
+    this.#slides.length = listing.total;
     find("#slide-rows").style.height = `${listing.total * ROW_PX}px`;
     this.#update();
   }
@@ -148,7 +157,7 @@ export class SlideList {
       setAttributes(row, {
         id: `slide-${index}`,
         "aria-posinset": index + 1,
-        "aria-setsize": this.#total,
+        "aria-setsize": this.#slides.length,
         "aria-selected": slide.id === this.#selected,
       });
     }
@@ -168,7 +177,7 @@ export class SlideList {
   /** @param {KeyboardEvent} event */
   #onKey(event) {
     const page = Math.floor(this.#list.clientHeight / ROW_PX);
-    const all = this.#total;
+    const all = this.#slides.length;
     /** @type {Record<string, number>} */
     const steps = {
       ArrowDown: 1,
@@ -187,7 +196,7 @@ export class SlideList {
 
   /** @param {number} index */
   #moveTo(index) {
-    this.#active = clamp(index, 0, this.#total - 1);
+    this.#active = clamp(index, 0, this.#slides.length - 1);
     const top = this.#active * ROW_PX;
     const { scrollTop, clientHeight } = this.#list;
     this.#list.scrollTop = clamp(scrollTop, top + ROW_PX - clientHeight, top);

@@ -1,5 +1,6 @@
 import { attach } from "../plugin/index.js";
 import { Comparison } from "./compare/comparison.js";
+import { mostDetailedPlace } from "./compare/detail.js";
 import { Pane } from "./pane.js";
 
 /**
@@ -8,7 +9,8 @@ import { Pane } from "./pane.js";
  */
 
 /** Zoomed out, every tile is already here and the two sides would look alike. */
-const LEAST_COMPARE_ZOOM = 0.5;
+const LEAST_COMPARE_ZOOM = 0.2;
+const COMPARE_ZOOM = 0.5;
 
 /**
  * The viewer with its plug-in and, in compare mode, the stock viewer beside it.
@@ -66,13 +68,16 @@ export class Stage extends EventTarget {
   async toggleComparison() {
     const { slide } = this;
     if (!slide) return;
-    const view = this.pane.view("target");
+    let view = this.pane.view("target");
+    if (!this.#comparison && view.zoom < LEAST_COMPARE_ZOOM) {
+      const { x, y } = mostDetailedPlace(this.pane);
+      view = { ...view, x, y, zoom: COMPARE_ZOOM };
+    }
     this.pane.destroy();
     this.#comparison?.destroy();
     this.#comparison = this.#comparison ? null : new Comparison();
     this.pane = new Pane({ navigator: true });
     this.foreslide = this.#attach(this.pane);
-    if (this.#comparison) view.zoom = Math.max(view.zoom, LEAST_COMPARE_ZOOM);
     await this.open(slide, view, this.channels);
   }
 

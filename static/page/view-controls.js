@@ -29,7 +29,7 @@ export function setUpViewControls(stage) {
 
   find("#zoom-in").onclick = () => stage.pane.zoomTo(target().zoom * ZOOM_STEP);
   find("#zoom-out").onclick = () => stage.pane.zoomTo(target().zoom / ZOOM_STEP);
-  find("#fit").onclick = () => viewport().goHome();
+  find("#fit").onclick = () => stage.pane.fit();
   find("#rotate-left").onclick = () => turn(-90);
   find("#rotate-right").onclick = () => turn(90);
   find("#flip").onclick = () => viewport().toggleFlip();

@@ -1,5 +1,5 @@
 import { BlurMeter } from "../../plugin/lab/blur-meter.js";
-import { find } from "../dom.js";
+import { find, setText } from "../dom.js";
 import { count, megabytes } from "../numbers.js";
 import { PredictionOverlay } from "./overlay.js";
 import { SpeedChart } from "./speed-chart.js";
@@ -11,6 +11,7 @@ import { drawTileMap } from "./tile-map.js";
  */
 
 const FIGURES_EVERY_MS = 200;
+const REST_MS = 400;
 const PREDICTOR_STATES = { connected: "Live", disconnected: "Not connected", off: "Off" };
 
 /** Shows what the plug-in is doing. While closed, it costs nothing. */
@@ -21,6 +22,7 @@ export class PredictionPanel {
   /** @type {BlurMeter | null} */
   #blur = null;
   #timer = 0;
+  #movedAt = -Infinity;
 
   /** @param {Stage} stage */
   constructor(stage) {
@@ -30,6 +32,9 @@ export class PredictionPanel {
     stage.addEventListener("prediction", (event) => {
       if (find("#prediction").hidden) return;
       const { sample, prediction } = /** @type {Events["prediction"]} */ (event).detail;
+      // Keys and wheels make samples too, of a cursor that is still or was never here.
+      if (sample.path.length) this.#movedAt = performance.now();
+      if (performance.now() - this.#movedAt > REST_MS) return;
       this.#overlay.draw(stage.pane.element, sample, prediction);
       this.#chart.draw(sample, prediction);
     });
@@ -57,17 +62,13 @@ export class PredictionPanel {
   #drawFigures() {
     if (!this.#blur || document.hidden) return;
     const stats = this.#stage.foreslide.stats();
-    const { hitRate, downloadedBytes, unusedBytes } = stats;
-    const texts = {
-      "#predictor-state": PREDICTOR_STATES[stats.predictor],
-      "#hit-rate": hitRate === null ? "–" : `${Math.floor(100 * hitRate)}%`,
-      "#prefetched": count(stats.prefetched),
-      "#blur": `${this.#blur.seconds.toFixed(1)} s`,
-      "#traffic": `${megabytes(downloadedBytes)} fetched, ${megabytes(unusedBytes)} of it not yet shown.`,
-    };
-    for (const [id, text] of Object.entries(texts)) {
-      if (find(id).textContent !== text) find(id).textContent = text;
-    }
+    const { hitRate } = stats;
+    setText("#predictor-state", PREDICTOR_STATES[stats.predictor]);
+    setText("#hit-rate", hitRate === null ? "–" : `${Math.floor(100 * hitRate)}%`);
+    setText("#prefetched", count(stats.prefetched));
+    setText("#blur", `${this.#blur.seconds.toFixed(1)} s`);
+    const [fetched, unused] = [stats.downloadedBytes, stats.unusedBytes].map(megabytes);
+    setText("#traffic", `${fetched} fetched, ${unused} not yet shown.`);
     drawTileMap(this.#stage);
   }
 }
