@@ -1,26 +1,26 @@
 """The HTTP routes for slides, thumbnails and Deep Zoom tiles."""
 
-import re
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 
 from .contrast import Channel
 from .discovery import Entry
 from .errors import SlideError
-from .library import VISIBLE, SlideLibrary, Tile
+from .library import SlideLibrary, Tile
 from .reader import Rgb
 from .replies import ChannelDetail, SlideDetail, SlideList, SlideProblem, SlideSummary
+from .responses import (
+    CACHE_BRIEFLY,
+    CACHE_REVALIDATED,
+    cacheable_response,
+    problem_response,
+    tile_response,
+)
 from .slide import Slide
-from .urls import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME, TILES_FOLDER, parse_tile_url
-
-CACHE_VERSIONED = "private, max-age=604800, immutable"
-CACHE_BRIEFLY = "private, max-age=60"
-CACHE_REVALIDATED = "private, no-cache"
-DEFAULT_URGENCY = 3
+from .urls import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME, TILES_FOLDER
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     404: {"model": SlideProblem, "description": "No such slide or tile"},
@@ -29,7 +29,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 }
 _JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}, **_PROBLEMS}
 
-# Declared by hand since FastAPI's parameter parsing would cost more than a passed-through tile.
+# Declared by hand, since the tile socket and this route share one parser of tile URLs.
 _TILE_PARAMETERS = [
     {"name": "slide_id", "in": "path", "required": True, "schema": {"type": "string"}},
     {"name": "level", "in": "path", "required": True, "schema": {"type": "integer"}},
@@ -65,10 +65,7 @@ class _SlideRoute(APIRoute):
             try:
                 return await handle(request)
             except SlideError as error:
-                problem = SlideProblem(code=error.code, detail=str(error))
-                return JSONResponse(
-                    problem.model_dump(), error.status, {"Cache-Control": "no-store"}
-                )
+                return problem_response(error)
 
         return handle_or_explain
 
@@ -84,11 +81,7 @@ def slide_router(library: SlideLibrary) -> APIRouter:
     )
     async def get_tile(request: Request) -> Response:
         """A Deep Zoom tile. With a `Priority` header of `u=4` to `u=7`, it waits for others."""
-        query = request.scope["query_string"].decode("latin-1")
-        address = parse_tile_url(f"{request.scope['path']}?{query}")
-        tile = await library.tile_at(address, _priority(request))
-        caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY
-        return _cacheable(request, tile, tile.media_type, caching)
+        return await tile_response(library, request.scope)
 
     @router.get("")
     async def list_slides(
@@ -120,28 +113,15 @@ def slide_router(library: SlideLibrary) -> APIRouter:
         """The standard Deep Zoom descriptor."""
         slide = await library.open(await library.catalog.find(slide_id))
         body = Tile(_descriptor(slide).encode(), slide.version)
-        return _cacheable(request, body, "application/xml", CACHE_REVALIDATED)
+        return cacheable_response(request.headers, body, "application/xml", CACHE_REVALIDATED)
 
     @router.get(f"/{{slide_id}}/{THUMBNAIL_NAME}", response_class=Response, responses=_JPEG)
     async def get_thumbnail(request: Request, slide_id: str) -> Response:
         """The whole slide, small. Never its label or macro image."""
         thumbnail = await library.thumbnail(await library.catalog.find(slide_id))
-        return _cacheable(request, thumbnail, thumbnail.media_type, CACHE_BRIEFLY)
+        return cacheable_response(request.headers, thumbnail, thumbnail.media_type, CACHE_BRIEFLY)
 
     return router
-
-
-def _priority(request: Request) -> float:
-    """Read the urgency of RFC 9218, in which anything above the default can wait."""
-    urgency = re.search(r"\bu=([0-7])", request.headers.get("priority", ""))
-    return max(int(urgency[1]) - DEFAULT_URGENCY, VISIBLE) if urgency else VISIBLE
-
-
-def _cacheable(request: Request, body: Tile, media_type: str, caching: str) -> Response:
-    headers = {"ETag": body.etag, "Cache-Control": caching}
-    if headers["ETag"] in request.headers.get("if-none-match", ""):
-        return Response(status_code=304, headers=headers)
-    return Response(body.data, headers=headers, media_type=media_type)
 
 
 def _summary(request: Request, entry: Entry) -> SlideSummary:

@@ -38,9 +38,11 @@ def draw_anatomy(rng: np.random.Generator) -> Anatomy:
     across = (x - COLUMNS / 2 + 6 * wobble(6)) / (COLUMNS / 2 - 14)
     down = (y - ROWS / 2 + 8 + 4 * wobble(6)) / (ROWS / 2 - 20)
     section = _depth(np.abs(across) ** 2.7 + np.abs(down) ** 2.7 + 0.02 * wobble(24) < 1)
-    turn = np.arctan2(down + 0.05 * wobble(9), across + 0.05 * wobble(9))
+    # The lumen is pushed aside, so that a first zoom into the middle lands on glands.
+    aside = across - 0.3 * np.maximum(1 - (across / 0.8) ** 2, 0)
+    turn = np.arctan2(down + 0.05 * wobble(9), aside + 0.05 * wobble(9))
     folds = np.maximum(np.cos(7 * turn + 0.8), -0.7) + 0.25 * np.cos(12 * turn)
-    from_lumen = -_depth(np.hypot(across, down * 1.1) < 0.3 + 0.24 * folds + 0.016 * wobble(40))
+    from_lumen = -_depth(np.hypot(aside, down * 1.1) < 0.3 + 0.24 * folds + 0.016 * wobble(40))
 
     outer = section - 13 - 7 * wobble(9) - 1.2 * wobble(40)
     septa = 9 * np.abs(wobble(26) + 0.25 * wobble(70)) - 0.35
