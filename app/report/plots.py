@@ -17,7 +17,7 @@ from .tables import featured, seconds
 
 _MAX_NAMED_PEOPLE = 30
 _REPLAY_HORIZON_MS = 100
-_REPLAY_TICKS = 40
+_REPLAY_TICKS = 30
 _REPLAY_SEARCH_EVENTS = 5000
 
 
@@ -89,7 +89,7 @@ def replayed(trace: Trace, make_predictor: Callable[[], Predictor], *, with_path
     screen.plot(*trace.xy[events[0] : events[1] + 1].T, color=INK, linewidth=1, label="recorded")
     screen.plot(*places.T, "o", color=INK, markersize=2.5)
     for place, move, radius in zip(places, moves, radii, strict=True):
-        screen.add_patch(Circle(tuple(place + move), radius, color=ACCENT, alpha=0.08, linewidth=0))
+        screen.add_patch(Circle(tuple(place + move), radius, color=ACCENT, alpha=0.05, linewidth=0))
     screen.quiver(
         *places.T, *moves.T, angles="xy", scale_units="xy", scale=1, color=ACCENT, width=0.004
     )

@@ -12,6 +12,9 @@ from ...filters.trace import Floats
 from .errors import RowError
 
 _COULD_BE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?P<mark>[.,'\s])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
+)
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d[T ]")
 _MAX_TIME = 1e19  # nanoseconds since 1970
 
@@ -53,16 +56,23 @@ class NumberColumn:
         try:
             value = float(cell.replace(",", ".").replace("−", "-"))
         except ValueError:
-            raise self._error(cell, line, "not a plain number such as 1234.5") from None
+            value = self._parse_grouped(cell, line)
         if self._has_decimals:
             return value
         if _COULD_BE_THOUSANDS.fullmatch(cell):
             self._doubtful = self._doubtful or (line, cell)
-        elif "." in cell or "," in cell:
+        elif cell.count(".") == 1 or cell.count(",") == 1:
             self._has_decimals = True
         else:
             self._has_integers = True
         return value
+
+    def _parse_grouped(self, cell: str, line: int) -> float:
+        """Read 1,234.5, 1.234,5 or 1 234, whose marks leave no doubt."""
+        match = _GROUPED.fullmatch(cell.strip())
+        if not match:
+            raise self._error(cell, line, "not a plain number such as 1234.5")
+        return float(match[0].replace(match["mark"], "").replace(",", "."))
 
     def _error(self, cell: str, line: int, problem: str) -> RowError:
         found = f"{cell[:40]!r}, {problem}" if cell.strip() else "empty"

@@ -2,12 +2,12 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
 from pathlib import Path
 
-import charset_normalizer
+import webencodings
 
 from ...filters.trace import Trace
 from .clock import MS_PER_UNIT
@@ -20,6 +20,8 @@ from .table import read_table
 MAX_FILE_BYTES = 256 * 2**20
 MAX_TOTAL_BYTES = 2 * 2**30
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".dat", ".log", ".jsonl")
+_SIGNATURE_CHARS = 16
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ def read_traces(
     for file in _list_files(given, notice):
         try:
             found[file] = _read_file(file, named, time_unit)
-        except (TraceError, OSError, UnicodeError) as error:
+        except (TraceError, OSError) as error:
             problem = f"{file}: {error.strerror if isinstance(error, OSError) else error}"
             if file in given or not isinstance(error, NotATraceError):
                 raise TraceError(problem) from None
@@ -104,19 +106,17 @@ def _walk(folder: Path, notice: Callable[[str], object]) -> list[Path]:
 
 
 def _read_file(file: Path, named: Mapping[str, str], time_unit: str | None) -> list[Events]:
-    encoding = charset_normalizer.detect(file.read_bytes())["encoding"]
-    if encoding is None:
+    # UTF-8 unless a byte-order mark says otherwise. Other bytes can only be in labels.
+    text, _ = webencodings.decode(file.read_bytes(), "utf-8", errors="backslashreplace")
+    if not text or text.isspace():
+        raise NotATraceError("it is empty")
+    if "\0" in text[:_SIGNATURE_CHARS]:
         raise NotATraceError("it is not text. Save a spreadsheet as CSV, and unpack an archive")
-    with file.open(encoding=encoding, newline="") as text:
-        first = text.readline()
-        if not first:
-            raise NotATraceError("it is empty")
-        lines = chain([first], text)
-        is_json = first.lstrip().startswith("{")
-        read = read_recording(lines) if is_json else read_table(lines, named, time_unit)
-        sessions = [events for events in read if len(events.t)]
+    lines = (match[0] for match in _LINE.finditer(text))
+    read = read_recording(lines) if text[0] == "{" else read_table(lines, named, time_unit)
+    sessions = [events for events in read if len(events.t) > 1]
     if not sessions:
-        raise NotATraceError("it holds no pointer positions")
+        raise NotATraceError("it holds too little data: a session takes two positions or more")
     return sessions
 
 

@@ -14,8 +14,8 @@ from .history import Steps
 class KalmanForecast(Forecast):
     """A constant-acceleration Kalman filter over the recent steps; subclasses extrapolate it."""
 
-    SEARCH: ClassVar[dict[str, tuple[float, float, float]]]
-    """The lowest, first and highest value that tuning tries for each setting."""
+    SEARCH: ClassVar[dict[str, tuple[float, float, float, float]]]
+    """For each setting: its lowest value, two for tuning to start from, and its highest."""
 
     step_ms: Milliseconds
     agility: float = Field(ge=1e-6, le=1e6)
@@ -59,10 +59,10 @@ class Kalman(KalmanForecast):
     """
 
     SEARCH = {  # noqa: RUF012
-        "agility": (1e-4, 1, 1e4),
-        "velocity_fade_ms": (5, 150, 1e5),
-        "acceleration_fade_ms": (5, 50, 1e5),
-        "gain": (0.05, 1, 4),
+        "agility": (1e-4, 1, 100, 1e4),
+        "velocity_fade_ms": (5, 150, 50, 1e5),
+        "acceleration_fade_ms": (5, 50, 20, 1e5),
+        "gain": (0.05, 1, 0.7, 4),
     }
 
     velocity_fade_ms: Milliseconds
@@ -85,12 +85,12 @@ class Elliptical(KalmanForecast):
     """
 
     SEARCH = {  # noqa: RUF012
-        "agility": (1e-4, 1, 1e4),
-        "threshold_px_per_ms": (1e-3, 0.3, 20),
-        "slow_fade_ms": (5, 250, 1e5),
-        "pulse_ms": (50, 400, 5000),
-        "earliest_phase": (0.1, 2, 6),
-        "gain": (0.05, 0.8, 4),
+        "agility": (1e-4, 1, 100, 1e4),
+        "threshold_px_per_ms": (1e-3, 0.3, 4, 20),
+        "slow_fade_ms": (5, 250, 80, 1e5),
+        "pulse_ms": (50, 400, 160, 5000),
+        "earliest_phase": (0.1, 2, 3, 6),
+        "gain": (0.05, 0.8, 1.2, 4),
     }
 
     threshold_px_per_ms: float = Field(ge=0)

@@ -9,7 +9,7 @@ from ..trace import Floats
 from .forecast import Frozen, Weight
 from .history import Steps
 
-RADIUS_HORIZONS_MS = np.array([100.0, 200.0, 300.0, 500.0, 1000.0, 2000.0])
+RADIUS_HORIZONS_MS = np.array([100.0, 200.0, 300.0, 500.0, 700.0, 1000.0, 2000.0])
 _COVERAGE = 0.9
 _FEATURES = 5
 _MAX_STEP_PX = 2000.0  # Nothing was learned about faster steps.

@@ -110,7 +110,7 @@ def _optimise(kind: type[K], steps: Steps, step_ms: float, examples: _Examples) 
     scored = examples.tick_steps[:, 0] != 0
     steps, moves = steps[scored], examples.moves_at(_TUNED_HORIZONS_MS)[scored]
     still_error = np.sum(np.abs(moves) ** 2, axis=0) + 1
-    lowest, first, highest = np.log(list(kind.SEARCH.values())).T
+    lowest, *starts, highest = np.log(list(kind.SEARCH.values())).T
 
     def build(logs: Floats) -> K:
         values = [float(f"{value:.4g}") for value in np.exp(logs)]
@@ -120,19 +120,22 @@ def _optimise(kind: type[K], steps: Steps, step_ms: float, examples: _Examples) 
         errors = build(logs).displacements(steps, _TUNED_HORIZONS_MS) - moves
         return float(np.mean(np.sum(errors.real**2 + errors.imag**2, axis=0) / still_error))
 
-    result = minimize(
-        loss,
-        first,
-        method="Nelder-Mead",
-        bounds=Bounds(lowest, highest),
-        options={
-            "initial_simplex": np.vstack([first, first - np.diag(highest - lowest) / 8]),
-            "maxfev": _EVALUATIONS_PER_SETTING * len(first),
-            "xatol": 0.05,
-            "fatol": 1e-5,
-        },
-    )
-    return build(result.x)
+    def descend(start: Floats) -> Floats:
+        result = minimize(
+            loss,
+            start,
+            method="Nelder-Mead",
+            bounds=Bounds(lowest, highest),
+            options={
+                "initial_simplex": np.vstack([start, start - np.diag(highest - lowest) / 8]),
+                "maxfev": _EVALUATIONS_PER_SETTING * len(start),
+                "xatol": 0.05,
+                "fatol": 1e-5,
+            },
+        )
+        return np.asarray(result.x)
+
+    return build(min(map(descend, starts), key=loss))
 
 
 def _calibrate(forecast: F, steps: Steps, examples: _Examples) -> Tuned[F]:
