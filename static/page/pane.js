@@ -43,6 +43,10 @@ export class Pane {
       gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
       ...(matchMedia("(prefers-reduced-motion)").matches && { animationTime: 0.1 }),
     });
+    // OpenSeadragon 6.1 starts with one object for both the present and the previous size, so its
+    // first resize would change the magnification.
+    const { viewport } = this.viewer;
+    Object.assign(viewport, { containerSize: viewport.getContainerSize() });
     setAttributes(this.viewer.canvas, {
       role: "application",
       "aria-label": "Slide. Arrow keys move, plus and minus zoom, question mark lists all keys.",

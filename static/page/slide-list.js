@@ -41,14 +41,17 @@ export class SlideList {
   constructor(onChoose) {
     const restart = () => {
       this.#list.scrollTop = this.#active = 0;
-      return this.#refresh();
+      this.#refresh();
     };
     this.#search.addEventListener("input", debounced(restart, TYPING_PAUSE_MS));
     this.#search.addEventListener("keydown", async (event) => {
       if (event.key === "ArrowDown") this.#list.focus();
       if (event.key !== "Enter" || event.isComposing) return;
-      await restart();
-      this.#activeRow()?.click();
+      // The rows may still answer an earlier search.
+      const listing = await listSlides(this.#search.value, 0, 1).catch(() => null);
+      if (!listing?.total) return;
+      this.#open(listing.slides[0]);
+      onChoose();
     });
     this.#list.addEventListener("scroll", () => this.#update());
     this.#list.addEventListener("keydown", (event) => this.#onKey(event));
@@ -66,9 +69,9 @@ export class SlideList {
   }
 
   /** Fetch the rows in sight again. They stay in place meanwhile. */
-  async #refresh() {
+  #refresh() {
     this.#pages = new Map();
-    await this.#load(this.#inSight().first);
+    this.#load(this.#inSight().first);
   }
 
   /** @param {string | null} id */
@@ -90,8 +93,12 @@ export class SlideList {
     if (index < 0 || index >= this.#slides.length) return;
     await this.#load(index);
     this.#moveTo(index);
-    const slide = this.#slides[index];
-    if (slide) location.hash = fragmentFor({ slide: slide.id });
+    if (this.#slides[index]) this.#open(this.#slides[index]);
+  }
+
+  /** @param {ListedSlide} slide */
+  #open({ id }) {
+    if (id !== this.#selected) location.hash = fragmentFor({ slide: id });
   }
 
   #refreshIfSeen() {

@@ -1,0 +1,83 @@
+"""A wheel and a git URL, each installed in a clean environment and run far from the checkout."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.page.viewer import pixels_at_middle, visit, wait_until_sharp
+from tests.support.browser import chromium
+from tests.support.programs import require
+from tests.support.server import clean_environment, running
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("app", "filters", "static")
+
+
+def run(program, *arguments, cwd):
+    command = [require(program), *map(str, arguments)]
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+
+
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def source(tmp_path):
+    """The working tree as a fresh clone would have it, so without OpenSeadragon."""
+    ignored = [line.strip("/").split("/")[-1] for line in (ROOT / ".gitignore").read_text().split()]
+    return shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", *ignored))
+
+
+def wheel_from_sdist(source):
+    run("uv", "build", "--out-dir", source.parent / "dist", cwd=source)
+    return next(source.parent.glob("dist/*.whl"))
+
+
+def git_url(source):
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    run("git", "init", cwd=source)
+    run("git", "add", ".", cwd=source)
+    run("git", *author, "-c", "commit.gpgsign=false", "commit", "-m", "Test", cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+# Compiling the kernel is slow, and one of the two is enough to show that it works.
+@pytest.mark.parametrize(("package", "predictor"), [(wheel_from_sdist, "sir"), (git_url, "still")])
+def test_it_installs_only_under_foreslide_and_shows_a_slide(package, predictor, source, tmp_path):
+    shipped = {Path(name) / file for name in PACKAGES for file in files_in(source / name)}
+    venv = tmp_path / "venv"
+    run("uv", "venv", "--python", sys.executable, venv, cwd=tmp_path)
+    run("uv", "pip", "install", "-p", venv, "-r", ROOT / "requirements.txt", cwd=tmp_path)
+    before = files_in(venv)
+    run("uv", "pip", "install", "-p", venv, package(source), cwd=tmp_path)
+
+    installed = next(venv.rglob("site-packages")) / "foreslide"
+    added = [venv / file for file in files_in(venv) - before]
+    outside = [file for file in added if not file.is_relative_to(installed)]
+    (command,) = [file for file in outside if file.stem == "foreslide"]
+    assert all(".dist-info" in str(file) or file == command for file in outside)
+    assert len({file.parent for file in added if file.name == "RECORD"}) == 1, "the pins are stale"
+    vendor = Path("static/vendor/openseadragon")
+    assert {file for file in files_in(installed) if not file.is_relative_to(vendor)} == shipped
+    assert "OpenSeadragon contributors" in (installed / vendor / "LICENSE.txt").read_text()
+
+    # Users have packages of these names too.
+    home = tmp_path / "elsewhere"
+    home.mkdir()
+    for name in PACKAGES:
+        (home / f"{name}.py").write_text("raise ImportError")
+    serve = [command, "serve", "--port", "0", "--predictor", predictor]
+    environment = clean_environment() | {"PYTHONPATH": str(home)}
+    with (
+        running(serve, cwd=home, env=environment) as server,
+        chromium() as browser,
+        visit(browser, server, width=800) as page,
+    ):
+        wait_until_sharp(page)
+        assert page.evaluate("OpenSeadragon.version.versionStr") == "6.1.1"
+        assert pixels_at_middle(page, 200).std() > 15

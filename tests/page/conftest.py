@@ -1,0 +1,38 @@
+import pytest
+from PIL import Image
+
+from tests.page.viewer import ODD_NAME, visit
+from tests.support.browser import chromium
+from tests.support.server import serve
+from tests.support.slides import picture, write_fluorescence, write_slide
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """A service over a folder with one slide of each kind that the page treats differently."""
+    folder = tmp_path_factory.mktemp("lab")
+    (folder / "lung").mkdir()
+    whole = write_slide(folder / "lung" / "biopsy.tiff", 4096, 3072)
+    (folder / "broken.svs").write_bytes(whole.read_bytes()[:100])
+    write_fluorescence(folder / "glow.ome.tiff")
+    Image.fromarray(picture(900, 600)).save(folder / "photo.png")
+    # Windows allows no < or > in a file's name.
+    try:
+        write_slide(folder / ODD_NAME, 512, 512)
+    except OSError:
+        write_slide(folder / ODD_NAME.removeprefix("<b>"), 512, 512)
+    with serve(folder) as server:
+        server.folder = folder
+        yield server
+
+
+@pytest.fixture
+def page(browser, lab):
+    with visit(browser, lab) as opened:
+        yield opened

@@ -1,0 +1,184 @@
+"""Moving about a slide: toolbar, keys, touch, links and channels."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from pytest import approx
+
+from tests.page.viewer import (
+    address,
+    ask_viewers,
+    button,
+    choose,
+    middle,
+    pixels_at_middle,
+    view,
+    visit,
+    wait_until_sharp,
+)
+from tests.support.browser import drag
+from tests.support.server import wait_until
+from tests.support.slides import picture
+
+
+@pytest.fixture
+def biopsy(page):
+    """4096 × 3072 px at 0.5 µm a pixel, with no objective recorded."""
+    choose(page, "biopsy")
+    wait_until_sharp(page)
+    return page
+
+
+def follow(page, **fields):
+    fields = {"slide": address(page)["slide"], **fields}
+    page.evaluate(
+        """(fields) => new Promise((done) => {
+            addEventListener("hashchange", done, { once: true });
+            location.hash = new URLSearchParams(fields);
+        })""",
+        fields,
+    )
+    wait_until_sharp(page)
+
+
+def test_magnification_and_scale_bar_are_true_to_the_slide(biopsy):
+    for name, zoom, label, bar_px in [("20×", 1, "50 µm", 100), ("5×", 0.25, "200 µm", 100)]:
+        button(biopsy, name).click()
+        expect(button(biopsy, name)).to_have_attribute("aria-pressed", "true")
+        wait_until_sharp(biopsy)
+        assert view(biopsy)["zoom"] == approx(zoom)
+        expect(biopsy.locator("#magnification")).to_have_text(name)
+        expect(biopsy.locator("#scale-bar")).to_have_text(label)
+        assert biopsy.locator("#scale-rule").bounding_box()["width"] == approx(bar_px, abs=0.5)
+
+    choose(biopsy, "photo")
+    button(biopsy, "200%").click()
+    expect(biopsy.locator("#scale-bar")).to_have_text("50 px")
+
+
+def test_a_link_shows_the_right_pixels_turned_and_flipped(biopsy):
+    patch = picture(4096, 3072)[700 - 32 : 700 + 32, 3000 - 32 : 3000 + 32]
+    follow(biopsy, x=3000, y=700, zoom=1, rotation=90, flip=1)
+    expected = np.fliplr(np.rot90(patch, -1))
+    wait_until(lambda: np.abs(pixels_at_middle(biopsy) - expected).mean() < 5)
+
+    # Right is right as seen, even in the mirror.
+    button(biopsy, "Rotate right").click()
+    wait_until(lambda: np.abs(pixels_at_middle(biopsy) - np.rot90(expected, -1)).mean() < 5)
+
+
+def test_the_copied_link_restores_the_view_on_another_screen(biopsy, browser, lab):
+    biopsy.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    button(biopsy, "20×").click()
+    drag(biopsy, (700, 300), (500, 200), steps=3)
+    biopsy.get_by_label("Rotation in degrees").fill("37")
+    button(biopsy, "Flip").click()
+    button(biopsy, "Copy a link to this view").click()
+    expect(biopsy.locator("#toast")).to_contain_text("Link copied")
+    link, shown = biopsy.evaluate("navigator.clipboard.readText()"), view(biopsy)
+    assert (shown["rotation"], shown["flip"]) == (37, True)
+    assert shown["x"] != approx(2048, abs=20)
+
+    with visit(browser, lab, link[link.index("#") :], width=700, height=500) as other:
+        wait_until_sharp(other)
+        assert view(other) == approx(shown, rel=1e-3)
+
+
+def test_a_mangled_link_still_opens_the_slide(biopsy):
+    fitted = view(biopsy)
+    follow(biopsy, x="abc", y=5, zoom="NaN", channels="<b>")
+    assert view(biopsy) == approx(fitted)
+    follow(biopsy, x=1e300, y=-5, zoom=1e300, rotation=1e9 * 360 + 90)
+    assert view(biopsy) == approx({"x": 4096, "y": 0, "zoom": 4, "rotation": 90, "flip": False})
+
+
+def test_the_keyboard_does_it_all_wherever_focus_is(biopsy):
+    keys = biopsy.keyboard
+    button(biopsy, "Fit").focus()
+    keys.press("4")
+    assert view(biopsy)["zoom"] == approx(1)
+    keys.press("-")
+    assert view(biopsy)["zoom"] == approx(0.5)
+    keys.press("ArrowRight")
+    wait_until(lambda: view(biopsy)["x"] > 2060)
+
+    # Focus is now on OpenSeadragon's canvas, which must not act on these as well.
+    for key in ["+", "r", "r", "Shift+R", "f"]:
+        keys.press(key)
+    assert [view(biopsy)[name] for name in ("zoom", "rotation", "flip")] == approx([1, 90, True])
+
+    keys.press("Shift+F")
+    expect(button(biopsy, "Full screen")).to_have_attribute("aria-pressed", "true")
+    assert biopsy.evaluate("document.fullscreenElement !== null")
+    keys.press("Shift+F")
+    keys.press("?")
+    expect(biopsy.get_by_role("dialog")).to_contain_text("Rotate right, left")
+    keys.press("f")
+    keys.press("Escape")
+    keys.press("/")
+    keys.type("fr0")
+    expect(biopsy.get_by_role("searchbox")).to_have_value("fr0")
+    assert [view(biopsy)[name] for name in ("rotation", "flip")] == [90, True]
+
+
+def test_a_fitted_slide_stays_fitted_when_a_panel_opens(biopsy):
+    before = view(biopsy)["zoom"]
+    button(biopsy, "Prediction").click()
+    width = biopsy.locator(".pane").bounding_box()["width"]
+    assert width / 4096 < before
+    wait_until(lambda: view(biopsy)["zoom"] == approx(width / 4096))
+
+
+def test_a_tablet_has_room_for_fingers(browser, lab):
+    with visit(browser, lab, width=768, height=1024, has_touch=True, is_mobile=True) as page:
+        page.get_by_role("option").filter(has_text="biopsy").tap()
+        expect(page.get_by_role("listbox")).to_be_hidden()
+        button(page, "20×").tap()
+        for control in page.get_by_role("button").all():
+            box = control.bounding_box()
+            assert min(box["width"], box["height"]) >= 44
+            assert 0 <= box["x"] <= 768 - box["width"]
+
+        x, y = middle(page)
+        touch = page.context.new_cdp_session(page)
+        for kind, points in [("Start", [x]), ("Move", [x - 50]), ("Move", [x - 200]), ("End", [])]:
+            fingers = [{"x": at, "y": y} for at in points]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+        wait_until(lambda: view(page)["x"] > 2048 + 100)
+
+
+def test_channels_are_switched_coloured_and_windowed(page):
+    def wait_for_light(*lit):
+        wait_until(lambda: tuple(pixels_at_middle(page).mean(axis=(0, 1)) > 4) == lit)
+
+    choose(page, "glow")
+    wait_until_sharp(page)
+    wait_for_light(True, True, True)
+    fitted = view(page)
+    page.get_by_role("checkbox", name="FITC").uncheck()
+    page.get_by_role("checkbox", name="Cy5").uncheck()
+    wait_for_light(False, False, True)
+    page.get_by_label("DAPI colour").fill("#ff0000")
+    wait_for_light(True, False, False)
+
+    white = page.get_by_role("spinbutton", name="DAPI white point")
+    page.get_by_role("slider", name="DAPI black point").press("Home")
+    white.fill("-5")
+    white.press("Enter")
+    expect(white).to_have_value("1")
+    wait_until(lambda: pixels_at_middle(page)[..., 0].min() > 245)
+    wait_until_sharp(page)
+    assert view(page) == approx(fitted)
+    assert ask_viewers(page, "(viewer) => viewer.navigator.world.getItemCount()") == [1]
+    assert address(page)["channels"] == "0:ff0000:0:1"
+
+    page.reload()
+    expect(page.get_by_role("checkbox", name="FITC")).not_to_be_checked()
+    wait_for_light(True, False, False)
+    button(page, "Reset").click()
+    wait_for_light(True, True, True)
+    assert "channels" not in address(page)
+
+    choose(page, "biopsy")
+    expect(button(page, "Channels")).to_be_hidden()
+    expect(page.get_by_role("region", name="Channels")).to_be_hidden()

@@ -1,0 +1,87 @@
+"""What the page's tests share."""
+
+import io
+from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.browser import TIMEOUT_MS, open_page
+from tests.support.server import wait_until
+
+ODD_NAME = "<b>é 日本 🔬 #%.tiff"
+
+expect.set_options(timeout=TIMEOUT_MS)
+
+_VIEWERS = "[...document.querySelectorAll('.viewer')].map((e) => OpenSeadragon.getViewer(e))"
+
+
+@contextmanager
+def visit(browser, server, fragment="", *, width=1120, height=560, **options):
+    """Open the page, and fail if it breaks its security policy or asks for anything elsewhere."""
+    options = {"reduced_motion": "reduce", **options}
+    with open_page(browser, width=width, height=height, **options) as page:
+        messages, urls = [], []
+        page.on("console", lambda message: messages.append(message.text))
+        page.on("request", lambda request: urls.append(request.url))
+        page.on("websocket", lambda socket: urls.append(socket.url))
+        page.goto(f"{server.url}/{fragment}")
+        yield page
+    assert not [message for message in messages if "Content Security Policy" in message]
+    ours = (f"{server.url}/", f"{server.ws_url}/", "blob:", "data:")
+    assert not [url for url in urls if not url.startswith(ours)]
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def choose(page, name):
+    page.get_by_role("option").filter(has_text=name).click()
+
+
+def ask_viewers(page, function):
+    """Call a JavaScript function on each OpenSeadragon viewer, from left to right."""
+    return page.evaluate(f"{_VIEWERS}.map({function})")
+
+
+def wait_until_sharp(page):
+    expect(page.locator("#message")).to_be_hidden()
+    is_sharp = """({ world, viewport, drawer }) => world.getItemCount() === 1
+        && world.getItemAt(0).getFullyLoaded() && !world.needsDraw()
+        && viewport.getBounds(true).equals(viewport.getBounds())"""
+    wait_until(lambda: all(ask_viewers(page, is_sharp)), TIMEOUT_MS / 1000)
+
+
+def views(page):
+    """Ask OpenSeadragon itself, and not the page's own arithmetic, where each view is heading."""
+    return ask_viewers(
+        page,
+        """({ viewport }) => ({
+            ...viewport.viewportToImageCoordinates(viewport.getCenter()),
+            zoom: viewport.viewportToImageZoom(viewport.getZoom()),
+            rotation: (viewport.getRotation() + 720) % 360,
+            flip: viewport.getFlip(),
+        })""",
+    )
+
+
+def view(page):
+    return views(page)[-1]
+
+
+def address(page):
+    return dict(parse_qsl(urlsplit(page.evaluate("location.href")).fragment, True))
+
+
+def middle(page, selector=".pane"):
+    box = page.locator(selector).bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def pixels_at_middle(page, side=64):
+    x, y = middle(page)
+    clip = {"x": round(x - side / 2), "y": round(y - side / 2), "width": side, "height": side}
+    return np.asarray(Image.open(io.BytesIO(page.screenshot(clip=clip))).convert("RGB"), float)
