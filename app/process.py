@@ -48,6 +48,7 @@ def run(settings: Settings) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,
         workers=1,
     )
     _raise_open_file_limit()

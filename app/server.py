@@ -21,7 +21,7 @@ from .predictions import Predictions
 from .prefix import PathPrefix
 from .settings import Settings
 from .sign_in import sign_in_router
-from .slides import SlideLibrary, slide_router
+from .slides import SlideLibrary, TileShortcut, slide_router
 from .sockets import SocketGuard
 from .tile_socket import tile_socket_router
 from .traces.recording import Recorder
@@ -86,6 +86,7 @@ def create_app(settings: Settings) -> FastAPI:
         library = resources.enter_context(closing(SlideLibrary(settings.paths, settings.cache_mb)))
         metrics.watch_slides(library)
         app.include_router(slide_router(library))
+        app.add_middleware(TileShortcut, library)
         app.include_router(tile_socket_router(library, guard("tiles", settings.max_tile_rate)))
         app.mount("/static", _RevalidatedFiles(directory=STATIC))
 

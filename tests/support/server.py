@@ -48,9 +48,11 @@ class Server:
     def log(self):
         return self.log_file.read_text(encoding="utf-8", errors="replace")
 
-    def metric(self, name, **labels):
+    def metric(self, name, *, token=None, **labels):
         """Sum the samples of a metric that have these labels."""
-        with _http.open(f"{self.url}/metrics", timeout=30) as response:
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        request = urllib.request.Request(f"{self.url}/metrics", headers=headers)
+        with _http.open(request, timeout=30) as response:
             families = text_string_to_metric_families(response.read().decode())
         return sum(
             sample.value

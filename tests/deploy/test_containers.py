@@ -1,0 +1,104 @@
+"""The container files, against the real settings and access checks. No engine is needed."""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+from foreslide.app.server import create_app
+from foreslide.app.settings import Settings
+from tests.support.settings import settings_from
+
+ROOT = Path(__file__).parents[2]
+DOCKERFILE = (ROOT / "Dockerfile").read_text(encoding="utf-8").replace("\\\n", " ")
+IMAGE_VARIABLES = dict(re.findall(r"(FORESLIDE_\w+)=(\S+)", DOCKERFILE))
+
+
+def load(name):
+    return yaml.safe_load((ROOT / name).read_text(encoding="utf-8"))
+
+
+def compose_settings(name, **given):
+    def expand(match):
+        variable, operator, text = match.groups()
+        if operator == "+":
+            return text if variable in given else ""
+        return given[variable] if operator == "?" else given.get(variable, text)
+
+    variables = {
+        variable: re.sub(r"\$\{(\w+):([-+?])(.*?)\}", expand, value)
+        for variable, value in load(name)["services"]["foreslide"]["environment"].items()
+    }
+    assert all(
+        name.removeprefix("FORESLIDE_").lower() in Settings.model_fields for name in variables
+    )
+    return settings_from([], IMAGE_VARIABLES | variables)
+
+
+def statuses(settings, route, hosts):
+    async def ask():
+        app = create_app(settings.model_copy(update={"paths": [], "predictor": "still"}))
+        async with (
+            app.router.lifespan_context(app),
+            httpx.AsyncClient(transport=httpx.ASGITransport(app)) as http,
+        ):
+            await app.state.predictions.warm_up()
+            return [(await http.get(f"http://{host}{route}")).status_code for host in hosts]
+
+    return asyncio.run(ask())
+
+
+def test_a_bare_compose_up_serves_the_viewer_on_loopback_only():
+    (port,) = load("compose.yaml")["services"]["foreslide"]["ports"]
+    settings = compose_settings("compose.yaml")
+    assert port.startswith("127.0.0.1:")
+    assert port.endswith(f":{settings.port}")
+    assert (settings.paths, settings.token) == ([], None)
+    hosts = ["localhost:8000", "127.0.0.1:8000", "foreslide:8000", "other.example"]
+    assert statuses(settings, "/", hosts) == [200, 200, 200, 400]
+
+
+@pytest.mark.parametrize("name", ["compose.yaml", "deploy/compose.yaml"])
+def test_one_variable_mounts_slides_read_only(name):
+    given = {"FORESLIDE_TOKEN": "t", "FORESLIDE_ALLOW_HOST": "a.example", "FORESLIDE_SLIDES": "/s"}
+    settings = compose_settings(name, **given)
+    assert (settings.paths, settings.token) == ([Path("/slides")], "t")
+    assert load(name)["services"]["foreslide"]["volumes"][0].endswith("}:/slides:ro")
+
+
+def test_the_image_alone_refuses_to_serve_without_a_token():
+    with pytest.raises(AssertionError, match="FORESLIDE_TOKEN"):
+        settings_from([], IMAGE_VARIABLES)
+
+
+def test_the_image_copies_only_what_docker_is_sent():
+    sent = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    copies = re.findall(r"^COPY (?!--from)(.*) \S+$", DOCKERFILE, re.MULTILINE)
+    assert sorted(" ".join(copies).split()) == sorted(sent)
+    assert all((ROOT / name).exists() for name in sent)
+
+
+def test_the_images_health_check_passes_on_a_healthy_server(server):
+    _, *arguments = json.loads(re.search(r"HEALTHCHECK .* CMD (\[.*\])", DOCKERFILE)[1])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FORESLIDE_PORT", str(server.port))
+        subprocess.run([sys.executable, *arguments], check=True, timeout=60)
+
+
+def test_kubernetes_probes_and_service_names_get_through():
+    pod = load("deploy/kubernetes/deployment.yaml")["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    variables = {entry["name"]: entry.get("value", "secret") for entry in container["env"]}
+    settings = settings_from([], IMAGE_VARIABLES | variables)
+    assert pod["enableServiceLinks"] is False
+    assert container["ports"][0]["containerPort"] == settings.port
+    (route,) = {container[key]["httpGet"]["path"] for key in container if key.endswith("Probe")}
+    hosts = ["10.42.0.7:8000", "foreslide", "foreslide.lab.svc", "slides.example.org"]
+    assert statuses(settings, route, hosts) == [200] * 4
+    assert statuses(settings, "/", hosts) == [401] * 4

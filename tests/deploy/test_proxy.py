@@ -1,0 +1,185 @@
+"""The shipped nginx files, run by nginx in front of real processes. Only addresses are changed."""
+
+import socket
+import ssl
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from tests.support.browser import chromium, drag, open_page
+from tests.support.programs import require
+from tests.support.server import serve, wait_until
+from tests.support.slides import write_slide
+from tests.support.sockets import ask, sample
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+TOKEN = "a-long-random-secret"
+
+WATCH_VIEWER = """async () => {
+  const { BlurMeter } = await import("./static/plugin/lab/blur-meter.js");
+  window.viewer = OpenSeadragon.getViewer(document.querySelector(".viewer"));
+  window.meter = new BlurMeter(viewer);
+  window.holes = [];
+  viewer.addHandler("tile-load-failed", (event) => holes.push(event.message));
+}"""
+SHARP_AT = """() => {
+  const [now, target] = [true, false].map((current) => viewer.viewport.getCenter(current).x);
+  const sharp = meter.share === 0 && viewer.world.getItemAt(0)?.getFullyLoaded();
+  return sharp && Math.abs(now - target) < 1e-3 && now;
+}"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def shipped(name, address, instead):
+    text = (DEPLOY / name).read_text(encoding="utf-8")
+    assert text.count(address) == 1
+    return text.replace(address, instead)
+
+
+@contextmanager
+def nginx(folder, configuration):
+    (folder / "nginx.conf").write_text(configuration, encoding="utf-8")
+    command = [require("nginx"), "-p", folder, "-c", folder / "nginx.conf"]
+    with subprocess.Popen(command) as process:
+        try:
+            wait_until(lambda: (folder / "nginx.pid").exists() or process.poll() is not None)
+            assert process.poll() is None
+            yield
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Give the URL of the proxy, and the two replicas behind it."""
+    require("nginx")
+    tls = tmp_path / "tls"
+    tls.mkdir()
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
+    subprocess.run([require("openssl"), *request.split()], cwd=tls, check=True, capture_output=True)
+    slide = write_slide(tmp_path / "long.tiff", 8192, 768)
+    port = free_port()
+    with ExitStack() as stack:
+        replicas = [
+            stack.enter_context(serve(slide, env={"FORESLIDE_TOKEN": TOKEN})) for _ in range(2)
+        ]
+        servers = (f"server 127.0.0.1:{replica.port} fail_timeout=5s;" for replica in replicas)
+        (tmp_path / "replicas.conf").write_text("\n".join(servers))
+        configuration = shipped("nginx.conf", "listen 8443", f"listen 127.0.0.1:{port}")
+        stack.enter_context(nginx(tmp_path, configuration))
+        yield f"https://localhost:{port}", replicas
+
+
+def test_the_page_outlives_a_replica_killed_in_mid_drag(site, tmp_path):
+    url, replicas = site
+    trust = ssl.create_default_context(cafile=tmp_path / "tls" / "cert.pem")
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    with httpx.Client(base_url=url, verify=trust, headers=headers, trust_env=False) as http:
+        (slide,) = http.get("/v1/slides", timeout=30).json()["slides"]
+        assert http.get("/metrics").status_code == 404
+
+    def holds(replica, name):
+        return replica.metric("foreslide_sessions", token=TOKEN, socket=name)
+
+    with chromium() as browser, open_page(browser, width=800, ignore_https_errors=True) as page:
+        page.goto(f"{url}/#slide={slide['id']}&x=600&y=384&zoom=1")
+        page.get_by_label("Access token").fill(TOKEN)
+        page.keyboard.press("Enter")
+        page.locator(".viewer canvas").first.wait_for()
+        page.locator("#message").wait_for(state="hidden")
+        assert page.evaluate("performance.getEntries()[0].nextHopProtocol") == "h2"
+        assert page.context.cookies()[0]["secure"]
+        page.evaluate(WATCH_VIEWER)
+        box = page.locator(".viewer").bounding_box()
+        right, left = ((box["x"] + box["width"] * share, box["y"] + 250) for share in (0.9, 0.1))
+
+        drag(page, right, left)
+        wait_until(lambda: page.evaluate(SHARP_AT), 60)
+        victim, survivor = sorted(replicas, key=lambda replica: -holds(replica, "tiles"))
+        assert holds(victim, "tiles") == 1
+        drag(page, right, left, release=False)
+        victim.process.kill()
+        killed_at = time.monotonic()
+        wiggle = iter(range(10**6))
+
+        def both_sockets_are_back():
+            page.mouse.move(left[0] + next(wiggle) % 2, left[1])
+            return holds(survivor, "tiles") and holds(survivor, "predict")
+
+        wait_until(both_sockets_are_back, 60)
+        wait_until(lambda: page.evaluate(SHARP_AT), 60)
+        print(f"recovered in {time.monotonic() - killed_at:.2f} s")
+        page.mouse.up()
+
+        def served():
+            names = ("tiles_passed_through_total", "prediction_seconds_count")
+            return [survivor.metric(f"foreslide_{name}", token=TOKEN) for name in names]
+
+        before = served()
+        for _ in range(4):
+            drag(page, right, left)
+        assert wait_until(lambda: page.evaluate(SHARP_AT), 60) > 0.3
+        assert all(now > then for now, then in zip(served(), before, strict=True))
+        assert page.evaluate("holes") == []
+
+
+PORTAL = """
+daemon off; pid nginx.pid; error_log stderr; events {}
+http {
+    access_log off;
+    client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
+    uwsgi_temp_path uwsgi; scgi_temp_path scgi;
+    server {
+        listen 127.0.0.1:PORT;
+        location = /auth { if ($cookie_session = signed-in) { return 204; } return 401; }
+        include portal.conf;
+    }
+}
+"""
+
+
+def test_predict_only_works_behind_a_portals_own_sign_in(tmp_path):
+    recipe = (DEPLOY / "portal.conf").read_text(encoding="utf-8")
+    options = recipe.partition("foreslide serve")[2].splitlines()[0].split()
+    port = free_port()
+    host = f"portal.example.org:{port}"
+    signed_in = {"Cookie": "session=signed-in"}
+
+    def predict(origin, headers):
+        with (
+            socket.create_connection(("127.0.0.1", port)) as tcp,
+            connect(
+                f"ws://{host}/foreslide/v1/predict",
+                sock=tcp,
+                origin=origin,
+                additional_headers=headers,
+            ) as session,
+        ):
+            return ask(session, sample())["type"]
+
+    def status(route, headers):
+        url = f"http://127.0.0.1:{port}/foreslide{route}"
+        return httpx.get(url, headers={"Host": host} | headers, trust_env=False).status_code
+
+    with serve(*options, "--predictor", "still") as server:
+        (tmp_path / "portal.conf").write_text(shipped("portal.conf", ":8000", f":{server.port}"))
+        with nginx(tmp_path, PORTAL.replace("PORT", str(port))):
+            assert predict(f"http://{host}", signed_in) == "prediction"
+            with pytest.raises(InvalidStatus, match="401"):
+                predict(f"http://{host}", {})
+            with pytest.raises(InvalidStatus, match="403"):
+                predict("https://other.example", signed_in)
+            assert status("/static/plugin/index.js", signed_in) == 200
+            assert status("/static/plugin/index.js", {}) == 401
+            for route in ("/", "/v1/slides", "/static/page/index.html"):
+                assert status(route, signed_in) == 404

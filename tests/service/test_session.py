@@ -1,0 +1,77 @@
+import json
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from foreslide.app.protocol import MAX_TIME_MS, encode, parse_reply, parse_request
+from foreslide.app.session import Session
+from foreslide.filters import Displacement, load_model
+from tests.support.sockets import configure, sample
+
+
+def parse(text):
+    return parse_request(text, max_path_points=100)
+
+
+class TenRight:
+    def __init__(self):
+        self.seen = []
+
+    def observe(self, sample):
+        self.seen.append(sample.t)
+
+    def predict(self, horizons_ms):
+        return [Displacement(ms, 10.0, 0.0, 1.0) for ms in horizons_ms]
+
+
+def test_bunched_samples_all_reach_the_predictor_and_the_last_is_answered():
+    predictor = TenRight()
+    session = Session(predictor, on_scored=print)
+    assert session.answer([parse(sample(t)) for t in (0, 100, 200)]).t == 200
+    assert predictor.seen == [0, 100, 200]
+
+
+def test_only_a_moving_cursor_is_scored_and_only_one_tick_later():
+    scores = []
+    session = Session(TenRight(), on_scored=lambda *errors: scores.append(errors))
+    for t, x, y in [(0, 0, 0), (100, 5, 0), (204, 18, 4), (700, 90, 4), (800, 90, 4), (900, 9, 4)]:
+        session.answer([parse(sample(t, x, y))])
+    assert scores == [(3**2 + 4**2, 13**2 + 4**2), (10**2, 0)]
+
+
+coordinate = st.floats(-1e7, 1e7) | st.floats(0, 1000)
+time = st.floats(-MAX_TIME_MS, MAX_TIME_MS) | st.integers(0, 10).map(lambda tick: 100 * tick)
+views = st.fixed_dictionaries(
+    {
+        "x": st.floats(-1e10, 1e10),
+        "y": st.floats(-1e10, 1e10),
+        "zoom": st.floats(1e-9, 1e6) | st.just(1),
+        "width": st.floats(1, 1e6),
+        "height": st.floats(1, 1e6),
+        "rotation": st.floats(-1e6, 1e6),
+    }
+)
+samples = st.builds(
+    sample,
+    time,
+    coordinate,
+    coordinate,
+    buttons=st.integers(0, 255),
+    path=st.lists(st.tuples(time, coordinate, coordinate), max_size=3),
+    gesture=st.sampled_from([None, "hover", "canvas", "navigator", "touch"]),
+    view=st.none() | views,
+)
+MODEL = load_model()
+
+
+@settings(max_examples=60)
+@given(st.lists(samples, min_size=2, max_size=8), st.floats(0, 2000, exclude_min=True))
+def test_any_valid_samples_get_finite_predictions(texts, horizon):
+    session = Session(MODEL.predictor("sir"), on_scored=lambda *errors: None)
+    session.configure(parse(configure(horizons=[horizon], stroke=True)))
+    for text in texts:
+        # The reply's model refuses NaN and infinity, and the null that they would be written as.
+        reply = parse_reply(encode(session.answer([parse(text)])))
+        assert reply.t == json.loads(text)["t"]
+        assert [step.ms for step in reply.horizons] == [horizon]
+        assert (reply.view is None) == (json.loads(text)["view"] is None)

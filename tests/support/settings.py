@@ -1,0 +1,18 @@
+import os
+from unittest import mock
+
+from typer.testing import CliRunner
+
+from foreslide.app.cli import cli
+from tests.support.server import clean_environment
+
+
+def settings_from(arguments, variables):
+    """Give the settings that `foreslide serve` would run with."""
+    with (
+        mock.patch.dict(os.environ, clean_environment() | variables, clear=True),
+        mock.patch("foreslide.app.process.run") as run,
+    ):
+        result = CliRunner().invoke(cli, ["serve", *arguments])
+    assert result.exit_code == 0, result.output
+    return run.call_args.args[0]
