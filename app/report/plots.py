@@ -13,7 +13,7 @@ from ...filters.scoring import Evaluation, excerpt, replay
 from ...filters.scoring.scores import Table
 from ...filters.trace import Trace
 from .style import ACCENT, INK, MUTED, colour, panels
-from .tables import featured, seconds
+from .tables import featured, printable, seconds
 
 _MAX_NAMED_PEOPLE = 30
 _REPLAY_HORIZON_MS = 100
@@ -51,7 +51,9 @@ def by_person(evaluation: Evaluation) -> Figure:
         axes.set(title=f"{seconds(ms)} ahead", xlabel="RMSE (px)", ylim=(-0.7, len(people) - 0.3))
         axes.set_xlim(0, 1.08 * axes.dataLim.x1 + 1)
         named = len(people) <= _MAX_NAMED_PEOPLE
-        axes.set_yticks(rows if named else [], [person[:24] for person, _ in people if named])
+        axes.set_yticks(
+            rows if named else [], [printable(person[:24]) for person, _ in people if named]
+        )
         axes.tick_params(labelleft=axes is all_axes[0])
     _legend(figure, all_axes[0])
     return figure

@@ -11,6 +11,7 @@ from ...filters.fitting import FittedStroke
 from ...filters.scoring import HORIZONS_MS, Replay
 from ...filters.stroke import PARAMETER_NAMES
 from ...filters.trace import Trace
+from .tables import printable
 
 _ENCODING = "utf-8-sig"  # Without the mark, Excel misreads accents.
 _IS_LOG = np.array([name.startswith("log_") for name in PARAMETER_NAMES])
@@ -56,7 +57,7 @@ def write_strokes(strokes: Iterable[FittedStroke], path: Path) -> None:
 
 def _as_text(text: str) -> str:
     """Keep a spreadsheet from running a name as a formula, even one that splits at semicolons."""
-    parts = "".join(char if char.isprintable() else " " for char in text).split(";")
+    parts = printable(text).split(";")
     return ";".join(
         f"'{part}" if part.lstrip(' "').startswith(("=", "+", "-", "@")) else part for part in parts
     )

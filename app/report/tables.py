@@ -61,6 +61,11 @@ def ratio_text(ratio: float) -> str:
     return "n/a" if math.isnan(ratio) else f"{ratio:.3f}"
 
 
+def printable(name: str) -> str:
+    """A name comes from a file or a client. Control codes would drive a terminal or break SVG."""
+    return "".join(char if char.isprintable() else " " for char in name)
+
+
 def seconds(ms: int) -> str:
     return f"{ms / 1000:g} s"
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ...filters.scoring import Evaluation
-from .tables import TextTable, overall_tables, people_tables, ratio_table, rmse_table
+from .tables import TextTable, overall_tables, people_tables, printable, ratio_table, rmse_table
 
 _LEVEL_WITHIN = 0.005  # About what another seed changes.
 
@@ -51,7 +51,11 @@ def _print(*items: str | TextTable) -> None:
             continue
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for index, name in enumerate(item.header):
-            table.add_column(name, justify="right" if index else "left", overflow="fold")
+            table.add_column(
+                _shown(name, console.encoding),
+                justify="right" if index else "left",
+                overflow="fold",
+            )
         for row in item.rows:
             table.add_row(*(_shown(cell, console.encoding) for cell in row))
         console.print(item.title, style="bold", soft_wrap=True)
@@ -59,6 +63,4 @@ def _print(*items: str | TextTable) -> None:
 
 
 def _shown(text: str, encoding: str) -> str:
-    """A person's name comes from a file or a client, and must not drive the terminal."""
-    printable = "".join(char if char.isprintable() else "?" for char in text)
-    return printable.encode(encoding, "replace").decode(encoding)
+    return printable(text).encode(encoding, "replace").decode(encoding)

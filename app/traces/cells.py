@@ -13,8 +13,10 @@ from .errors import RowError
 
 _COULD_BE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 _GROUPED = re.compile(
-    r"[-+]?\d{1,3}(?P<mark>[.,'\s])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
+    r"[-+]?\d{1,3}(?P<group>[.,'\s])\d{3}(?:(?P=group)\d{3})*"
+    r"(?:(?!(?P=group))(?P<decimal>[.,])\d+)?"
 )
+_NO_MARK = ""
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d[T ]")
 _MAX_TIME = 1e19  # nanoseconds since 1970
 
@@ -27,13 +29,13 @@ class NumberColumn:
         self._limit = limit
         self._optional = optional
         self._values = array("d")
-        self._has_integers = self._has_decimals = False
-        self._doubtful: tuple[int, str] | None = None
+        self._sure_marks: set[str] = set()
+        self._doubtful: dict[str, tuple[int, str]] = {}
 
     def add(self, cell: str, line: int) -> None:
         if cell.isdecimal():
             value = float(cell)
-            self._has_integers = True
+            self._sure_marks.add(_NO_MARK)
         elif self._optional and cell.strip().lower() in ("", "nan"):
             self._values.append(math.nan)
             return
@@ -44,27 +46,24 @@ class NumberColumn:
         self._values.append(value)
 
     def values(self) -> Floats:
-        # "981" beside "1,020", and never any other count of digits after the mark.
-        if self._doubtful and self._has_integers and not self._has_decimals:
-            line, cell = self._doubtful
-            raise self._error(
-                cell, line, "which could be a decimal or thousands; save without digit grouping"
-            )
+        """Refuse "1,020" beside "981" or "9.5", unless some cell shows the comma to be decimal."""
+        for mark, (line, cell) in self._doubtful.items():
+            if self._sure_marks and mark not in self._sure_marks:
+                problem = "which could be a decimal or thousands; save without digit grouping"
+                raise self._error(cell, line, problem)
         return np.frombuffer(self._values)
 
     def _parse(self, cell: str, line: int) -> float:
         try:
-            value = float(cell.replace(",", ".").replace("−", "-"))
+            value = float(cell.replace(",", "."))
         except ValueError:
-            value = self._parse_grouped(cell, line)
-        if self._has_decimals:
-            return value
-        if _COULD_BE_THOUSANDS.fullmatch(cell):
-            self._doubtful = self._doubtful or (line, cell)
-        elif cell.count(".") == 1 or cell.count(",") == 1:
-            self._has_decimals = True
-        else:
-            self._has_integers = True
+            return self._parse_grouped(cell, line)
+        mark = "." if "." in cell else "," if "," in cell else _NO_MARK
+        if mark not in self._sure_marks:
+            if _COULD_BE_THOUSANDS.fullmatch(cell):
+                self._doubtful.setdefault(mark, (line, cell))
+            else:
+                self._sure_marks.add(mark)
         return value
 
     def _parse_grouped(self, cell: str, line: int) -> float:
@@ -72,7 +71,8 @@ class NumberColumn:
         match = _GROUPED.fullmatch(cell.strip())
         if not match:
             raise self._error(cell, line, "not a plain number such as 1234.5")
-        return float(match[0].replace(match["mark"], "").replace(",", "."))
+        self._sure_marks.add(match["decimal"] or _NO_MARK)
+        return float(match[0].replace(match["group"], "").replace(",", "."))
 
     def _error(self, cell: str, line: int, problem: str) -> RowError:
         found = f"{cell[:40]!r}, {problem}" if cell.strip() else "empty"

@@ -16,6 +16,7 @@ _UNIT_WORDS = {
     "ns": "ns|nanos|nanoseconds",
 }
 _SHORTEST_INTERVAL_MS = 0.45  # a 2 kHz mouse
+_IMPOSSIBLE_INTERVAL_MS = 0.11  # faster than any
 
 
 def split_unit(column: str) -> tuple[str, str | None]:
@@ -26,30 +27,32 @@ def split_unit(column: str) -> tuple[str, str | None]:
     return column, None
 
 
-def infer_unit(t: Floats, *, usual: str | None = None, given: str | None = None) -> str:
-    """Find the one unit in which the events come at a rate that a pointer could have.
+def infer_unit(steps: Floats, *, stated: str | None, usual: str | None, given: str | None) -> str:
+    """Find the unit in which the events come at a rate that a pointer could have.
 
-    `usual` is the unit of a known layout, which holds unless the rate rules it out.
+    `steps` are the times between one session's rows.
+    `stated` is the header's unit, `usual` that of a known layout, and `given` the user's. One
+    command may read many kinds of file, so the user's settles only what a file leaves open.
     """
-    steps = np.abs(np.diff(t))
-    if not steps.any():
-        return usual or given or "ms"
-    step = float(np.median(steps[steps > 0]))
+    expected = stated or usual
+    steps = steps[steps > 0]
+    if not len(steps):
+        return expected or given or "ms"
+    step = float(np.median(steps))
     possible = [
         unit for unit, ms in MS_PER_UNIT.items() if _SHORTEST_INTERVAL_MS <= step * ms <= MAX_GAP_MS
     ]
-    if usual in possible:
-        return usual
+    if expected in possible:
+        return expected
     if given:
         return given
-    if usual and not {"s", "ms"} & set(possible):
-        return usual
-    if len(possible) == 1:
+    if expected and step * MS_PER_UNIT[expected] > _IMPOSSIBLE_INTERVAL_MS:
+        return expected
+    if len(possible) == 1 and not stated:
         return possible[0]
+    doubt = f"the header says {stated}, but" if stated else "the time unit is ambiguous:"
     flags = " or ".join(f"--time-unit {unit}" for unit in possible or MS_PER_UNIT)
-    raise TraceError(
-        f"the time unit is ambiguous: rows are typically {step:g} apart. Settle it with {flags}"
-    )
+    raise TraceError(f"{doubt} rows are typically {step:g} apart. Settle it with {flags}")
 
 
 def to_ms(t: Floats, unit: str) -> Floats:

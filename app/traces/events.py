@@ -18,13 +18,13 @@ _BREAK_MS = MAX_GAP_MS + 2 * TICK_MS
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """One session in the file's own order. `person` is None where the file does not say."""
+    """One session in the file's own order. `person` is empty where the file does not say."""
 
     t: Floats
     xy: Floats
     buttons: NDArray[np.uint8]
-    person: str | None = None
-    session: str | None = None
+    person: str
+    session: str = ""
 
     def to_trace(self, person: str, name: str) -> Trace:
         return Trace(person, name, _never_decreasing(self.t), self.xy, self.buttons)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ...filters.trace import Floats
 from .errors import TraceError
+from .events import MAX_COORDINATE_PX
 
 REQUIRED = {"width", "height", "canvas width", "canvas height"}
 OPTIONAL = {"downsample factor", "rotation", "cursor x", "cursor y"}
@@ -45,6 +46,7 @@ def screen_track(
         # Adding up steps, each at its own zoom, keeps a change of zoom from looking like a jump.
         screen = image_centre[0] / downsample[0] + np.cumsum(screen_pans)
         known = np.ones_like(known)
+    known &= np.abs(screen) <= MAX_COORDINATE_PX
     return np.column_stack([screen.real, screen.imag]), buttons, known
 
 
@@ -53,6 +55,6 @@ def _downsample(columns: Mapping[str, Floats], stated: Floats) -> Floats:
     implied = columns["width"] / np.maximum(columns["canvas width"], 1)
     downsample = np.where(np.isnan(stated), implied, stated)
     if (too_small := downsample < _MIN_DOWNSAMPLE).any():
-        row = int(np.argmax(too_small)) + 1
-        raise TraceError(f"data row {row} has a width or downsample factor of zero or less")
+        t = columns["t"][np.argmax(too_small)]
+        raise TraceError(f"the row at time {t:.15g} has no width or downsample factor above zero")
     return downsample

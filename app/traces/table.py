@@ -32,14 +32,21 @@ def read_table(
     texts = {role: TextColumn() for role in text_roles & roles.keys()}
     _fill({"t": time, **numbers, **texts}, lines, header)
 
-    times = time.values()
-    values = {role: column.values() for role, column in numbers.items()}
-    stated_unit = "ms" if time.has_dates or is_qupath else header.time_unit
-    unit = stated_unit or infer_unit(times, usual=mouse_log.usual_unit(roles), given=time_unit)
+    values = {role: column.values() for role, column in {"t": time, **numbers}.items()}
+    times = values["t"]
+    sessions = [
+        (person, session, rows[oldest_first(times[rows])])
+        for person, session, rows in _sessions(texts, len(times))
+    ]
+    if time.has_dates or is_qupath:
+        unit = "ms"
+    else:
+        steps = np.concatenate([[], *(np.diff(times[rows]) for _, _, rows in sessions)])
+        usual = mouse_log.usual_unit(roles)
+        unit = infer_unit(steps, stated=header.time_unit, usual=usual, given=time_unit)
     actions = mouse_log.actions(texts["button"], texts["state"]) if is_mouse_log else None
 
-    for (person, session), rows in _sessions(texts, len(times)):
-        rows = rows[oldest_first(times[rows])]
+    for person, session, rows in sessions:
         own = {role: column[rows] for role, column in values.items()}
         if is_qupath:
             xy, buttons, known = qupath.screen_track(own)
@@ -50,7 +57,7 @@ def read_table(
             if actions is not None:
                 buttons, is_pointer = mouse_log.held_buttons(actions[rows])
                 known &= is_pointer
-        yield Events(to_ms(times[rows][known], unit), xy[known], buttons[known], person, session)
+        yield Events(to_ms(own["t"][known], unit), xy[known], buttons[known], person, session)
 
 
 def _number_columns(header: Header, *, is_qupath: bool) -> dict[str, NumberColumn]:
@@ -71,27 +78,23 @@ def _fill(
     columns: Mapping[str, NumberColumn | TextColumn], lines: Iterator[str], header: Header
 ) -> None:
     adders = [(header.columns[role], column.add) for role, column in columns.items()]
-    width = len(header.cells)
+    width, last_needed = len(header.cells), max(index for index, _ in adders)
     rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     line = header.line
     try:
         for row in rows:
             line = header.line + rows.line_num
-            if not any(map(str.strip, row)) or row == header.cells or _is_comment(row):
-                continue
+            if not any(map(str.strip, row)) or row == header.cells or row[0][:2] == "# ":
+                continue  # An empty row, the header again in joined files, or a comment.
             if len(row) != width:
-                row = _fit(row, header, line, max(index for index, _ in adders))
+                _check_width(row, header, line, last_needed)
             for index, add in adders:
                 add(row[index], line)
     except csv.Error as error:
         raise RowError(line + 1, f"the row cannot be split into cells ({error})") from None
 
 
-def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith("# ")
-
-
-def _fit(row: list[str], header: Header, line: int, last_needed: int) -> list[str]:
+def _check_width(row: list[str], header: Header, line: int, last_needed: int) -> None:
     """Let a row differ from the header only by cells that are empty or unused."""
     width = len(header.cells)
     problem = f"the row has {len(row)} cells and the header has {width}"
@@ -100,18 +103,20 @@ def _fit(row: list[str], header: Header, line: int, last_needed: int) -> list[st
         raise RowError(line, problem + (hint if header.separator == "," else ""))
     if len(row) <= last_needed:
         raise RowError(line, problem)
-    return row
 
 
 def _sessions(
     texts: Mapping[str, TextColumn], count: int
-) -> Iterator[tuple[list[str | None], NDArray[np.intp]]]:
-    """Group the row numbers by person and session, in order of first appearance."""
-    columns = [texts.get("person"), texts.get("session")]
-    keys = np.zeros(count, dtype=np.int64)
-    for column in filter(None, columns):
-        keys = keys * count + column.codes()
+) -> Iterator[tuple[str, str, NDArray[np.intp]]]:
+    """Group the row numbers by person and session. A label is empty if the table has none."""
+    (people, person_codes), (sessions, session_codes) = (
+        (texts[role].labels(), texts[role].codes())
+        if role in texts
+        else ([""], np.zeros(count, dtype=np.intc))
+        for role in ("person", "session")
+    )
+    keys = person_codes.astype(np.int64) * len(sessions) + session_codes
     order = np.argsort(keys, kind="stable")
-    labels = [(column.labels(), column.codes()) if column else None for column in columns]
-    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if count else []:
-        yield [label[0][label[1][rows[0]]] or None if label else None for label in labels], rows
+    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        if len(rows):
+            yield people[person_codes[rows[0]]], sessions[session_codes[rows[0]]], rows

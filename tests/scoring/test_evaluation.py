@@ -1,0 +1,133 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from foreslide.filters import Displacement
+from foreslide.filters.scoring import PredictorError, evaluate, replay
+from foreslide.filters.scoring.holdout import MAX_HELD_OUT_EVENTS, hold_out
+from foreslide.filters.synthetic import synthetic_traces
+from foreslide.filters.trace import Trace
+
+
+class Fixed:
+    def __init__(self, dx=0.0, r90=4.0):
+        self.dx, self.r90, self.samples = dx, r90, []
+
+    def observe(self, sample):
+        self.samples.append(sample)
+
+    def predict(self, horizons_ms):
+        return [Displacement(ms, self.dx, 0, self.r90) for ms in horizons_ms]
+
+
+def walk(person, xs, buttons=None):
+    xy = np.column_stack([xs, np.zeros(len(xs))])
+    held = np.array(buttons or [0] * len(xs), dtype=np.uint8)
+    return Trace(person, person, 100.0 * np.arange(len(xs)), xy, held)
+
+
+def score(traces, **options):
+    predictors = {"three": lambda: Fixed(3), "linear": Fixed}
+    return evaluate(traces, predictors, horizons_ms=(100, 200), **options)
+
+
+def test_scores_match_a_worked_example():
+    # The cursor has moved at 100, 200 and 400 ms, and then goes 3, 0 and 0 px in 0.1 s.
+    result = score([walk("a", [0, 1, 4, 4, 16], buttons=[0, 0, 1, 1, 0])])
+    assert result.ticks == 3
+    assert result.rmse["linear"] == pytest.approx({100: 3**0.5, 200: 51**0.5}, abs=1e-4)
+    assert result.rmse["three"][100] == pytest.approx(6**0.5, abs=1e-4)
+    assert result.ratio["three"][100] == pytest.approx(2**0.5, abs=1e-4)
+    assert result.coverage["linear"] == pytest.approx({100: 1, 200: 2 / 3}, abs=1e-4)
+    assert (result.drags.ticks, result.drags.rmse["three"]) == (1, {100: 3, 200: 9})
+    assert result.run_time_us["three"] > 0
+
+
+def test_one_person_is_enough_and_what_is_left_out_is_said():
+    printed = json.loads(score([walk("a", [0, 5])]).model_dump_json())
+    assert printed["rmse"]["three"]["100"] == 3
+    assert printed["ratio"]["three"]["100"] is None, "the baseline made no error"
+    assert (printed["rmse_interval"], printed["drags"], printed["variance_tests"]) == (
+        None,
+        None,
+        {},
+    )
+    assert "two people" in printed["notes"][0]
+    assert "drags" in printed["notes"][1]
+
+
+def test_intervals_redraw_people_not_files():
+    slow, fast = walk("slow", np.arange(50)), walk("fast", 10 * np.arange(50))
+    result = score([slow] * 10 + [fast] * 10 + [walk("idle", [0, 0])])
+    assert list(result.people) == ["slow", "fast"]
+    own = [result.people[person] for person in ("slow", "fast")]
+    assert result.rmse_interval["linear"][100] == tuple(p.rmse["linear"][100] for p in own)
+    assert result.ratio_interval["three"][100] == tuple(p.ratio["three"][100] for p in own[::-1])
+
+
+def test_the_seed_fixes_the_intervals():
+    traces = synthetic_traces(9, 3)
+    first, again, other = (score(traces, seed=seed).rmse_interval for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_variance_tests_compare_peoples_errors():
+    traces = synthetic_traces(3, 10)
+    errors = [replay(trace, Fixed, [100]).errors[:, 0] for trace in traces]
+    tests = score(traces).variance_tests["linear"][100]
+    assert tests.bartlett.p == pytest.approx(stats.bartlett(*errors).pvalue)
+    assert tests.levene.p == pytest.approx(stats.levene(*errors).pvalue)
+
+
+@pytest.mark.parametrize("with_path", [True, False])
+def test_each_file_gets_a_new_predictor_that_never_sees_the_future(with_path):
+    traces, made = synthetic_traces(2, 5), []
+
+    def make():
+        made.append(Fixed())
+        return made[-1]
+
+    evaluate(traces, {"linear": make}, with_path=with_path)
+    for trace, predictor in zip(traces, made[-2:], strict=True):
+        assert [sample.t for sample in predictor.samples] == trace.ticks().tolist()
+        assert all(event[0] <= sample.t for sample in predictor.samples for event in sample.path)
+        assert sum(len(sample.path) for sample in predictor.samples) == len(trace.t) * with_path
+
+
+class TooFew(Fixed):
+    def predict(self, horizons_ms):
+        return super().predict(horizons_ms[:1])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (object, "failed on a at 0 ms: AttributeError"),
+        (TooFew, "failed on a at 100 ms: .* one Displacement per horizon"),
+        (lambda: Fixed(float("nan")), "gave a number that is not finite on a at 100 ms"),
+    ],
+)
+def test_a_faulty_predictor_is_named(make, message):
+    with pytest.raises(PredictorError, match="the predictor linear " + message):
+        evaluate([walk("a", [0, 1, 2])], {"linear": make})
+
+
+def test_whole_people_are_held_out():
+    traces = [walk(f"p{index % 10}", [0, 1]) for index in range(30)]
+    split = hold_out(traces, 0.2, seed=0)
+    assert (len(split.training), len(split.held_out)) == (24, 6)
+    assert not {t.person for t in split.training} & {t.person for t in split.held_out}
+    assert split.description == "2 of 10 people"
+
+
+def test_with_few_people_a_session_is_held_out():
+    split = hold_out([walk("a", [index, 9]) for index in range(4)], 0.05, seed=0)
+    assert sorted(trace.xy[0, 0] for trace in split.training + split.held_out) == [0, 1, 2, 3]
+    assert split.description == "1 of 4 sessions"
+
+
+def test_of_one_session_the_end_is_held_out_up_to_a_limit():
+    (early,), (late,), _ = hold_out([walk("a", np.arange(600_000))], 0.25, seed=0)
+    assert (len(early.t), late.xy[0, 0], len(late.t)) == (450_000, 450_000, MAX_HELD_OUT_EVENTS)

@@ -1,0 +1,164 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from foreslide.app.traces import TraceError, read_traces, recording
+from foreslide.app.traces.recording import Recorder
+from foreslide.filters import Sample
+from foreslide.filters.synthetic import synthetic_traces
+
+FROZEN = Path(__file__).parent / "data" / "recording-v1.jsonl"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and pipes")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_replayed_recording_gives_the_samples_that_were_recorded(tmp_path):
+    (original,) = synthetic_traces(1, 20)
+    samples = list(original.samples(original.ticks()))
+    recorder = Recorder(tmp_path / "new" / "folder")
+    session = recorder.session()
+    recorder.session()  # It sends nothing, so it leaves no file.
+    for sample in samples:
+        session.add(sample)
+    recorder.close()
+
+    (trace,) = read_traces([tmp_path])
+    assert [sample[:4] for sample in trace.samples(original.ticks())] == [s[:4] for s in samples]
+    assert np.array_equal(trace.position_at(original.t), original.xy)
+
+
+def test_only_the_views_geometry_is_kept(tmp_path):
+    recorder = Recorder(tmp_path)
+    session = recorder.session()
+    session.label(person="p1")
+    session.label(tag='H&E\n"x"')
+    session.add(Sample(0, 1, 2), "canvas", {"x": 5, "zoom": 0.5, "slide": "smith.svs"})
+    recorder.close()
+    (file,) = tmp_path.iterdir()
+    header, label, sample = map(json.loads, file.read_text().splitlines())
+    assert (header["format"], header["version"]) == ("foreslide-recording", 1)
+    assert label == {"type": "label", "person": "p1", "tag": 'H&E\n"x"'}
+    assert (sample["gesture"], sample["view"]) == ("canvas", {"x": 5, "zoom": 0.5})
+
+
+def test_a_version_1_recording_still_reads():
+    first, second = read_traces([FROZEN])
+    assert (first.person, second.person) == ("p17", "p18")
+    assert first.t.tolist() == [1100, 1117, 1133, 1200, 1250.5]
+    assert first.xy.tolist() == [[590, 350], [601, 352], [612, 355], [640, 360], [650.5, 361]]
+    assert first.buttons.tolist() == [0, 0, 0, 1, 1]
+    assert second.xy.tolist() == [[10, 10], [20, 10]]
+
+
+@given(st.integers(FROZEN.read_bytes().index(b"1250.5"), FROZEN.stat().st_size))
+def test_a_recording_cut_at_any_byte_reads_up_to_the_cut(tmp_path_factory, size):
+    file = tmp_path_factory.getbasetemp() / "cut.jsonl"
+    file.write_bytes(FROZEN.read_bytes()[:size])
+    assert read_traces([file])[0].t[:4].tolist() == [1100, 1117, 1133, 1200]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version":1', '"version":2', "version 2 recording.*Upgrade"),
+        ('"x":640.0', '"x":"far"', "line 4: x "),
+        ("foreslide-recording", "other", "not a Foreslide recording"),
+    ],
+)
+def test_a_recording_that_cannot_be_read_says_why(tmp_path, old, new, message):
+    (tmp_path / "r.jsonl").write_text(FROZEN.read_text().replace(old, new))
+    with pytest.raises(TraceError, match=message):
+        read_traces([tmp_path / "r.jsonl"])
+
+
+def test_a_long_session_goes_on_in_a_new_file_for_the_same_person(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "MAX_PART_BYTES", 1)
+    recorder = Recorder(tmp_path)
+    session = recorder.session()
+    session.label(person="p1")
+    for step in range(100_000):
+        session.add(Sample(100 * step, step, 0))
+        if len(list(tmp_path.iterdir())) > 1:
+            break
+        time.sleep(0.01)
+    recorder.close()
+    traces = read_traces([tmp_path])
+    assert len(traces) > 1
+    assert {trace.person for trace in traces} == {"p1"}
+
+
+FILL_THE_DISK = """
+import os, resource, signal, sys, time
+from pathlib import Path
+from foreslide.app.traces.recording import Recorder
+from foreslide.filters import Sample
+
+folder = Path(sys.argv[1])
+recorder = Recorder(folder)
+session = recorder.session()
+
+def add(first, count):
+    for step in range(first, first + count):
+        session.add(Sample(100 * step, step, 0))
+
+def wait_for(condition):
+    while not condition():
+        time.sleep(0.01)
+
+def lines():
+    return b"".join(file.read_bytes() for file in folder.iterdir())
+
+add(0, 3)
+wait_for(lambda: lines().count(b"\\n") == 4)
+_, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (len(lines()) + 20, hard))
+add(3, 50)
+wait_for(lambda: recorder.dropped == 50)
+resource.setrlimit(resource.RLIMIT_FSIZE, (hard, hard))
+add(53, 1)
+wait_for(lambda: b'"t":5300' in lines())
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@posix_only
+def test_a_recording_survives_a_full_disk_and_then_a_kill(tmp_path):
+    command = [sys.executable, "-c", FILL_THE_DISK, tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+    assert result.returncode == -9
+    assert result.stderr.count("Recording is losing samples") == 1
+    assert read_traces([tmp_path])[0].xy[:, 0].tolist() == [0, 1, 2, 53]
+
+
+@posix_only
+def test_a_hung_disk_costs_samples_but_neither_time_nor_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "MAX_PENDING_BYTES", 2000)
+    recorder = Recorder(tmp_path)
+    session = recorder.session()
+    session.add(Sample(0, 0, 0))
+    wait_for(lambda: any(file.stat().st_size for file in tmp_path.iterdir()))
+    (file,) = tmp_path.iterdir()
+    file.unlink()
+    os.mkfifo(file)  # Opening it waits until someone reads.
+
+    for step in range(5000):
+        session.add(Sample(100 * step, step, 0))
+    recorder.close(timeout_s=0.1)
+    assert 4800 < recorder.dropped < 5000
+
+    with file.open("rb") as release:
+        release.read()
