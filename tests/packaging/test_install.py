@@ -33,6 +33,21 @@ def source(tmp_path):
     return shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", *ignored))
 
 
+@pytest.fixture(scope="module")
+def pinned_venv(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("venv")
+    run("uv", "venv", "--python", sys.executable, ".", cwd=folder)
+    run("uv", "pip", "install", "-p", folder, "-r", ROOT / "requirements.txt", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def venv(pinned_venv):
+    """An environment with the pinned dependencies and no Foreslide."""
+    yield pinned_venv
+    run("uv", "pip", "uninstall", "-p", pinned_venv, "foreslide", cwd=pinned_venv)
+
+
 def wheel_from_sdist(source):
     run("uv", "build", "--out-dir", source.parent / "dist", cwd=source)
     return next(source.parent.glob("dist/*.whl"))
@@ -48,11 +63,10 @@ def git_url(source):
 
 # Compiling the kernel is slow, and one of the two is enough to show that it works.
 @pytest.mark.parametrize(("package", "predictor"), [(wheel_from_sdist, "sir"), (git_url, "still")])
-def test_it_installs_only_under_foreslide_and_shows_a_slide(package, predictor, source, tmp_path):
+def test_it_installs_only_under_foreslide_and_shows_a_slide(
+    package, predictor, source, venv, tmp_path
+):
     shipped = {Path(name) / file for name in PACKAGES for file in files_in(source / name)}
-    venv = tmp_path / "venv"
-    run("uv", "venv", "--python", sys.executable, venv, cwd=tmp_path)
-    run("uv", "pip", "install", "-p", venv, "-r", ROOT / "requirements.txt", cwd=tmp_path)
     before = files_in(venv)
     run("uv", "pip", "install", "-p", venv, package(source), cwd=tmp_path)
 

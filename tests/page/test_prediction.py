@@ -105,7 +105,7 @@ def test_one_hand_drives_both_sides_and_stock_is_the_blurred_one(page):
     expect(page.locator(".score h2")).to_have_text(["Stock OpenSeadragon", "Foreslide"])
     wait_until_sharp(page)
     assert view(page)["zoom"] == approx(0.5)
-    assert ask_viewers(page, "(viewer) => viewer.immediateRender") == [False, True]
+    assert ask_viewers(page, "(v) => v.world.getItemAt(0).immediateRender") == [False, True]
 
     page.evaluate("location.hash = location.hash.split('&')[0] + '&x=1500&y=1500&zoom=1'")
     wait_until(lambda: page.locator("#message").is_hidden() and view(page)["zoom"] == approx(1))
