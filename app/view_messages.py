@@ -28,8 +28,8 @@ class ViewMove(BaseModel):
     """One way that the view may go from the sample's view, in CSS pixels on the screen."""
 
     chance: float = Field(description="The chance that this move is made soon.")
-    dx: float = Field(description="The median displacement of the view's centre.")
-    dy: float = Field(description="The median displacement of the view's centre.")
+    dx: int = Field(description="The median displacement of the view's centre.")
+    dy: int = Field(description="The median displacement of the view's centre.")
     spread: float = Field(description="The s.d. of its direction in radians; 3 is any direction.")
     stretch: float = Field(description="The s.d. of the logarithm of its length.")
     zoom: float = Field(description="The factor by which the zoom changes.")
@@ -53,12 +53,12 @@ def forecast_view(
     return ViewForecast(
         moves=[
             ViewMove(
-                chance=round(move.chance, 3),
+                chance=round(move.chance, 2),
                 dx=round(move.shift.real),
                 dy=round(move.shift.imag),
                 spread=round(move.spread, 2),
-                stretch=round(move.stretch, 2),
-                zoom=round(move.zoom, 3),
+                stretch=round(move.stretch, 1),
+                zoom=round(move.zoom, 2),
             )
             for move in moves
         ]

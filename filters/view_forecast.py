@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .predictor import Predictor, Sample, StrokePredictor
 from .view import ANY_DIRECTION, Gesture, Move, View, unit
-from .view_habits import Cues, PanHabits
+from .view_habits import Cues, PanHabits, ZoomHabits
 
 STROKE_HORIZON_MS = 500.0
 RETURN_HORIZON_MS = 200.0
@@ -14,8 +14,11 @@ SHORTEST_PAN_PX = 30.0
 JUMP_SCREENS = 3.0
 """A longer change of view in one sample, with no button held, was not made by hand."""
 LONGEST_MOVE_PX = 1e6
-ZOOM_BURST_GAP_MS = 350.0
+ZOOM_BURST_GAP_MS = 200.0
 HEADING_SPREAD = 0.15
+LEAST_CHANCE = 0.04
+RESTING_PX = 10.0
+NAV_ANY = 1.0
 DRAG_GOES_ON = 0.5
 STROKE_GOES_ON = 0.5
 _P10_TO_P90 = 2.563
@@ -40,37 +43,46 @@ class ViewForecaster:
         self._stroke = predictor.stroke if isinstance(predictor, StrokePredictor) else lambda: None
         self._habits = PanHabits()
         self._view: View | None = None
-        self._cursor = 0j
+        self._cursor = self._cursor_step = 0j
         self._pan: _Pan | None = None
         self._last_pan = 0j
         self._hover = 0j
-        self._zoom_step = 1.0
+        self._drags_canvas = True
+        self._zoom_habits = ZoomHabits()
+        self._burst = 1.0
         self._zoomed_at = -math.inf
 
     def forecast(self, sample: Sample, gesture: Gesture, view: View) -> list[Move]:
         """Take in a sample that the predictor has just observed, and give the view's moves."""
         self._follow(sample, gesture, view)
         pan = self._pan
-        if pan is not None and pan.gesture == "navigator":
-            return self._navigator_moves(pan)
         if pan is not None and abs(pan.view_moved) >= SHORTEST_PAN_PX:
-            moves = self._drag_moves(pan, view)
+            moves = (
+                self._navigator_moves(pan)
+                if pan.gesture == "navigator"
+                else self._drag_moves(pan, view)
+            )
             cues = Cues(pan.view_moved, 0j, 0j)
         else:
-            moves = self._zoom_moves(sample.t)
+            moves = [] if pan else self._zoom_moves()
             cues = pan.cues if pan else self._cues(view, self._cursor_ahead(RETURN_HORIZON_MS)[0])
-        return moves + self._habits.next_pans(cues)
+        moves += self._habits.next_pans(cues)
+        return [move for move in moves if move.chance >= LEAST_CHANCE]
 
     def _follow(self, sample: Sample, gesture: Gesture, view: View) -> None:
         cursor = complex(sample.x - view.width / 2, sample.y - view.height / 2)
         before = self._view or view
         cursor_step = cursor - self._cursor if self._view else 0j
         view_step = before.offset_of(view)
-        self._view, self._cursor = view, cursor
+        self._view, self._cursor, self._cursor_step = view, cursor, cursor_step
 
         zoom_step = view.zoom / before.zoom
+        if self._burst != 1 and not 0 <= sample.t - self._zoomed_at < ZOOM_BURST_GAP_MS:
+            self._zoom_habits.learn(self._burst)
+            self._burst = 1.0
         if not math.isclose(zoom_step, 1, rel_tol=1e-3):
-            self._zoom_step, self._zoomed_at = min(max(zoom_step, 0.25), 4), sample.t
+            self._burst, self._zoomed_at = min(max(self._burst * zoom_step, 0.01), 100), sample.t
+            self._hover = 0j
             view_step = 0j
         elif gesture == "hover" and abs(view_step) > JUMP_SCREENS * max(view.width, view.height):
             view_step = 0j
@@ -90,10 +102,10 @@ class ViewForecaster:
             self._pan = _Pan(gesture, self._cues(view, -dragged), view_step)
 
     def _finish(self, pan: _Pan) -> None:
-        if pan.gesture == "navigator":
-            self._last_pan = 0j
-        elif abs(pan.view_moved) >= SHORTEST_PAN_PX:
-            self._habits.learn(pan.cues, _capped(pan.view_moved))
+        if abs(pan.view_moved) >= SHORTEST_PAN_PX:
+            self._habits.learn(pan.cues, pan.view_moved)
+            self._zoom_habits.learn(1)
+            self._drags_canvas = pan.gesture == "canvas"
             self._last_pan = pan.view_moved
         self._pan, self._hover = None, 0j
 
@@ -101,7 +113,11 @@ class ViewForecaster:
         """Give the cues as they stand once the cursor has moved a little further."""
         cursor = self._cursor + further
         place = complex(2 * cursor.real / view.width, 2 * cursor.imag / view.height)
-        return Cues(self._last_pan, self._hover + further, place if abs(place) < 1.5 else 0j)
+        return Cues(
+            self._last_pan,
+            self._hover + further,
+            place if self._drags_canvas and abs(place) < 1.5 else 0j,
+        )
 
     def _cursor_ahead(self, ms: float) -> tuple[complex, float]:
         """Give the cursor's expected displacement, and its standard deviation on each axis."""
@@ -132,16 +148,19 @@ class ViewForecaster:
         return [usual, *self._rest_of_stroke(STROKE_GOES_ON, -1)]
 
     def _navigator_moves(self, pan: _Pan) -> list[Move]:
-        moves = [Move(1, complex(self._habits.usual_px), ANY_DIRECTION, 0.8)]
+        moves = [Move(NAV_ANY, complex(self._habits.usual_px), ANY_DIRECTION, 0.8)]
         if abs(pan.cursor_moved) >= 1:
             moves += self._rest_of_stroke(1, abs(pan.view_moved) / abs(pan.cursor_moved))
         return moves
 
-    def _zoom_moves(self, t: float) -> list[Move]:
-        if not 0 <= t - self._zoomed_at < ZOOM_BURST_GAP_MS:
+    def _zoom_moves(self) -> list[Move]:
+        """Give the zooms that may start about the cursor, once it has come to rest."""
+        if abs(self._cursor_step) >= RESTING_PX:
             return []
-        factor = self._zoom_step**2
-        return [Move(0.5, _capped(self._cursor * (1 - 1 / factor)), 0, 0.3, factor)]
+        return [
+            Move(chance, _capped(self._cursor * (1 - 1 / factor)), 0, 0.5, factor)
+            for chance, factor in self._zoom_habits.next_zooms()
+        ]
 
 
 def _capped(shift: complex) -> complex:

@@ -15,14 +15,18 @@ from scipy.special import i0e
 from .view import ANY_DIRECTION, Move, unit
 
 COURSE_CONCENTRATION = 10.0
-RETURN_CONCENTRATION = 10.0
+RETURN_CONCENTRATION = 15.0
 PLACE_CONCENTRATION = 1.5
-RETURN_STROKE_PX = 80.0
+RETURN_STROKE_PX = 60.0
 """A hover of this length counts as half a return stroke."""
 LENGTH_STRETCH = 0.6
-LEAST_CHANCE = 0.08
+LONGEST_USUAL_PX = 2000.0
+LEAST_CHANCE = 0.1
 """Less likely directions are pooled into one move, to keep messages short."""
 PRIOR_PANS = 3.0
+P_UNANN = 0.25
+P_TELLS = 0.7
+P_KEEP = 0.5
 """The starting habits weigh as much as this many pans."""
 REMEMBERED_PANS = 20.0
 
@@ -54,9 +58,9 @@ def _announcement(hover: complex) -> float:
 class PanHabits:
     def __init__(self) -> None:
         self._pans = PRIOR_PANS
-        self._courses = [0.5, 0.15, 0.35]  # keeps on, goes back, turns
-        self._return_tells = 0.7
-        self._unannounced = 0.25
+        self._courses = [P_KEEP, 0.15, 0.85 - P_KEEP]  # keeps on, goes back, turns
+        self._return_tells = P_TELLS
+        self._unannounced = P_UNANN
         self._log_length = math.log(500.0)
 
     @property
@@ -76,14 +80,16 @@ class PanHabits:
         told, silent = (weight * _density(cue, direction) for weight, cue in self._hover_cues(cues))
         self._return_tells += rate * (told / (told + silent) - self._return_tells)
         self._unannounced += rate * (1 - _announcement(cues.hover) - self._unannounced)
-        self._log_length += rate * (math.log(abs(pan)) - self._log_length)
+        self._log_length += rate * (math.log(min(abs(pan), LONGEST_USUAL_PX)) - self._log_length)
 
     def next_pans(self, cues: Cues) -> list[Move]:
         """Give the pans that may start before another forecast could warn of them."""
         place = PLACE_CONCENTRATION * cues.place
         hovers = [(weight / _normaliser(abs(cue)), cue) for weight, cue in self._hover_cues(cues)]
+        if not cues.hover:
+            hovers = [(1.0, 0j)]
         beliefs = []
-        for course_weight, course in self._course_cues(cues):
+        for course_weight, course in self._course_cues(cues) if cues.last_pan else [(1.0, 0j)]:
             course_weight /= _normaliser(abs(course))
             for hover_weight, hover in hovers:
                 belief = course + hover + place
@@ -113,3 +119,25 @@ class PanHabits:
     def _move(self, chance: float, belief: complex) -> Move:
         spread = max(abs(belief), ANY_DIRECTION**-2) ** -0.5
         return Move(chance, self.usual_px * (unit(belief) or 1), spread, LENGTH_STRETCH)
+
+
+class ZoomHabits:
+    """How often this person's next act is a zoom, and by how much they then zoom."""
+
+    def __init__(self) -> None:
+        self._acts = PRIOR_PANS
+        self._inward = self._outward = 0.0
+        self.usual_factor = 2.0
+
+    def learn(self, factor: float) -> None:
+        """Take in a finished act: a burst of zooming, or with a factor of 1 a pan."""
+        self._acts = min(self._acts + 1, REMEMBERED_PANS)
+        rate = 1 / self._acts
+        self._inward += rate * ((factor > 1) - self._inward)
+        self._outward += rate * ((factor < 1) - self._outward)
+        if factor != 1:
+            self.usual_factor *= (min(max(factor, 1 / factor), 4) / self.usual_factor) ** rate
+
+    def next_zooms(self) -> list[tuple[float, float]]:
+        """Give the chance and the factor of each way."""
+        return [(self._inward, self.usual_factor), (self._outward, 1 / self.usual_factor)]

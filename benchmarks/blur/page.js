@@ -90,7 +90,7 @@ function dispatch(surface, [, action, clientX, clientY], pressed) {
     return;
   }
   const mouse = { pointerId: 1, pointerType: "mouse", isPrimary: true };
-  const type = POINTER_EVENTS[/** @type {keyof POINTER_EVENTS} */ (action)];
+  const type = POINTER_EVENTS[/** @type {keyof typeof POINTER_EVENTS} */ (action)];
   const button = action === "move" ? -1 : 0;
   surface.dispatchEvent(new PointerEvent(type, { ...common, ...mouse, button }));
 }

@@ -1,6 +1,7 @@
 """Replays scripts in Chromium, each in a browser context and across a link of its own."""
 
 import asyncio
+import json
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -54,14 +55,17 @@ async def _prepare(
     page = await context.new_page()
     await page.goto(servers.page_url)
     replay = await page.evaluate_handle(
-        "async (trial) => (await import('./page.js')).prepare(trial)",
-        {
-            "script": trial.script.for_page(),
-            "strategy": trial.strategy,
-            "settings": dict(trial.settings),
-            "dzi": tiles + servers.dzi_path,
-            "service": service,
-        },
+        # Playwright's own way of passing long arrays takes seconds.
+        "async (trial) => (await import('./page.js')).prepare(JSON.parse(trial))",
+        json.dumps(
+            {
+                "script": trial.script.for_page(),
+                "strategy": trial.strategy,
+                "settings": dict(trial.settings),
+                "dzi": tiles + servers.dzi_path,
+                "service": service,
+            }
+        ),
     )
     carried = -1
     while carried != link.down.bytes:
@@ -116,8 +120,10 @@ async def replay_all(
                     ready = await asyncio.gather(
                         *(_prepare(stack, browser, servers, trial) for trial in batch)
                     )
-                replays = (replay.evaluate("(replay) => replay()") for replay, _ in ready)
-                seen = await asyncio.gather(*replays)
+                replays = (
+                    replay.evaluate("(go) => go().then(JSON.stringify)") for replay, _ in ready
+                )
+                seen = map(json.loads, await asyncio.gather(*replays))
             outcomes += map(outcome, batch, seen, (link for _, link in ready))
             progress(len(outcomes))
         await browser.close()

@@ -47,8 +47,13 @@ class Network {
   #inFlight = [];
   #freeAt = -Infinity;
 
-  constructor(/** @type {Shape} */ shape) {
+  /**
+   * @param {Shape} shape
+   * @param {(level: number, bytes: number) => void} onTile
+   */
+  constructor(shape, onTile) {
     this.shape = shape;
+    this.onTile = onTile;
   }
 
   /** When the reply arrives to a request sent now. */
@@ -66,6 +71,7 @@ class Network {
       if (this.readyAt.has(tileKey(tile))) continue;
       const bytes = TILE_BYTES[Math.min(TOP_LEVEL - tile.level, TILE_BYTES.length - 1)];
       const at = this.reply(now, bytes);
+      this.onTile(tile.level, bytes);
       this.#inFlight.push({ bytes, sentAt: now, at });
       this.readyAt.set(tileKey(tile), at + DECODE_MS);
     }
@@ -80,7 +86,7 @@ function simulate({ script, forecasts }, { strategy, settings, link: shape }) {
   const frames = framesOf(script);
   const pyramid = pyramidOf(script);
   const planner = plannerFactory(strategy, settings, (ms) => viewAt(frames, ms))(pyramid);
-  const network = new Network(shape);
+  const network = new Network(shape, (level, bytes) => planner.sized(level, bytes));
   const { link } = network;
   const unsent = strategy === "foreslide" ? forecasts.toReversed() : [];
   /** @type {{message: Forecast, at: number}[]} */

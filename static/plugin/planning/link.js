@@ -43,13 +43,13 @@ export class Link {
   }
 
   get bytesPerMs() {
-    return this.#backToBack.bytes / this.#backToBack.ms;
+    return this.#backToBack.bytes / Math.max(this.#backToBack.ms, 1);
   }
 
   /** How many downloads keep the link full with only a short queue. */
   get slots() {
     const tilesPerMs = (this.bytesPerMs * this.#all.tiles) / this.#all.bytes;
     const slots = Math.ceil(tilesPerMs * (this.roundTripMs + QUEUE_MS));
-    return Math.min(Math.max(slots || 0, MIN_SLOTS), MAX_SLOTS);
+    return Math.min(Math.max(slots, MIN_SLOTS), MAX_SLOTS);
   }
 }

@@ -2,7 +2,7 @@
 
 import { neededTiles, ranked, ringTiles } from "./certain.js";
 import { gainPerWaste, raysOf } from "./chances.js";
-import { screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./geometry.js";
+import { between, screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./geometry.js";
 
 /** @import { PlacedTile } from "./geometry.js" */
 /** @import { Forecast, Move, PlannedTile, Pyramid, Situation, View } from "./types.js" */
@@ -10,21 +10,27 @@ import { screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./ge
 /** Chosen with `python -m benchmarks.blur.tune`. */
 export const TUNING = {
   /** The budget: the least gain per wasted tile for which a tile is fetched. */
-  price: 0.05,
-  leadPx: 100,
-  leadPxPerMs: 1,
-  latePx: 150,
+  price: 0.45,
+  leadPx: 200,
+  leadPxPerMs: 1.5,
+  latePx: 220,
   sureness: 0.8,
   momentumChance: 1,
   momentumReach: 1,
   momentumSpread: 0.3,
-  zoomGain: 0.2,
+  zoomGain: 2,
 };
 
 const RING_TILES = 1;
 const DEEPEST_GUESS_TILES = 4;
 const TARGET_MEMORY_MS = 2000;
+const USUAL_TILE_BYTES = 15_000;
 const SIZE_SMOOTHING = 0.05;
+/** Stops on the way to a zoom's median end, and the chance that it gets as far as each. */
+const ZOOM_STOPS = [
+  { share: 0.5, reached: 0.9 },
+  { share: 1, reached: 0.5 },
+];
 const NOT_MOVED = { dx: 0, dy: 0 };
 
 export class Planner {
@@ -47,7 +53,7 @@ export class Planner {
    * @param {number} bytes
    */
   sized(level, bytes) {
-    const usual = this.#bytes.get(level) ?? bytes;
+    const usual = this.#bytes.get(level) ?? USUAL_TILE_BYTES;
     this.#bytes.set(level, usual + (bytes - usual) * SIZE_SMOOTHING);
   }
 
@@ -92,8 +98,11 @@ export class Planner {
       ...moves.flatMap((move) => raysOf(move, done)),
       ...raysOf(this.#momentum(current, target), NOT_MOVED),
     ];
-    const pace = { ...tuning, leadPx: tuning.leadPx + tuning.leadPxPerMs * link.roundTripMs };
-    const depthPx = DEEPEST_GUESS_TILES * tileSizePx(this.#pyramid, target);
+    const sizePx = tileSizePx(this.#pyramid, target);
+    const edgeBytes = ((target.width + target.height) / sizePx) * this.#tileBytes(target);
+    const waitMs = link.roundTripMs + edgeBytes / link.bytesPerMs;
+    const pace = { ...tuning, leadPx: tuning.leadPx + tuning.leadPxPerMs * waitMs };
+    const depthPx = DEEPEST_GUESS_TILES * sizePx;
     return this.#worthFetching(tilesInView(this.#pyramid, target, depthPx), (tile) =>
       shareShown(tile, target) > 0 ? 0 : gainPerWaste(tile, target, rays, pace),
     );
@@ -124,14 +133,21 @@ export class Planner {
    * @param {Move} move
    */
   #zoomTiles(target, origin, move) {
-    const view = { ...shifted(origin, move.dx, move.dy), zoom: origin.zoom * move.zoom };
-    const usualBytes = (/** @type {View} */ at) => this.#bytes.get(this.#pyramid.levelAt(at.zoom));
-    const cost = (usualBytes(view) ?? NaN) / (usualBytes(target) ?? NaN) || 1;
-    const gain = (this.#tuning.zoomGain * move.chance) / cost;
-    return this.#worthFetching(
-      tilesInView(this.#pyramid, view),
-      (tile) => gain * shareShown(tile, view),
-    );
+    const median = { ...shifted(origin, move.dx, move.dy), zoom: origin.zoom * move.zoom };
+    return ZOOM_STOPS.flatMap(({ share, reached }) => {
+      const view = between(origin, median, share);
+      const cost = this.#tileBytes(view) / this.#tileBytes(target);
+      const gain = (this.#tuning.zoomGain * move.chance * reached) / cost;
+      return this.#worthFetching(
+        tilesInView(this.#pyramid, view),
+        (tile) => gain * shareShown(tile, view),
+      );
+    });
+  }
+
+  /** @param {View} view */
+  #tileBytes({ zoom }) {
+    return this.#bytes.get(this.#pyramid.levelAt(zoom)) ?? USUAL_TILE_BYTES;
   }
 
   /**
