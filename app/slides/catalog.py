@@ -12,7 +12,8 @@ from typing import NamedTuple
 from .discovery import Entry
 from .errors import SlideNotFoundError
 
-LISTING_WAIT_S = 2.0
+FIRST_SCAN_WAIT_S = 2.0
+RESCAN_WAIT_S = 0.5
 """After this long, a listing makes do with what has been found so far."""
 QUICK_SCAN_S = 0.02
 REST_PER_SCAN = 5
@@ -41,7 +42,7 @@ class Catalog:
 
     async def search(self, query: str) -> Listing:
         """List, in order of name, the slides whose name holds every word of the query."""
-        await self._refresh(LISTING_WAIT_S)
+        await self._refresh(FIRST_SCAN_WAIT_S if self._by_name is None else RESCAN_WAIT_S)
         scanning = not self._scan.done()
         return Listing(await asyncio.to_thread(self._matching, _fold(query).split()), scanning)
 

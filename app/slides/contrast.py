@@ -49,7 +49,7 @@ def automatic_channels(reader: Reader) -> tuple[Channel, ...]:
             Channel(
                 name=stain.name or f"Channel {index + 1}",
                 setting=ChannelSetting(index, color, low, high),
-                minimum=min(0.0, float(values.min(initial=0))),
+                minimum=min(low, float(values.min(initial=0))),
                 maximum=max(high, _full_scale(values)),
                 visible=index < VISIBLE_AT_FIRST,
             )
@@ -81,8 +81,10 @@ def _window(values: Pixels) -> tuple[float, float]:
     low, high = (float(f"{edge:.5g}") for edge in np.percentile(signal, WINDOW_PERCENTILES))
     if values.dtype.kind != "f":
         low, high = float(round(low)), float(round(high))
-    # Bright things on a background of exact zeros have no floor to take away.
-    return (low, high) if low < high * 0.9 or low < high <= 0 else (min(0, high), max(0, high))
+    if high - low > 0.1 * abs(high):
+        return low, high
+    # An even signal, such as a mask, has no floor to take away.
+    return (0.0, high) if high > 0 else (low, low + 1)
 
 
 def _full_scale(values: Pixels) -> float:
@@ -106,9 +108,9 @@ def _sample(reader: Reader, channel: int) -> Pixels:
     for box in _spread_boxes(levels[coarse].width, levels[coarse].height):
         with suppress(UnreadableTileError):
             patch = reader.read(coarse, box, channel)
-            y, x = np.unravel_index(np.argmax(patch), patch.shape)
+            row, column = divmod(int(np.argmax(patch)), patch.shape[1])
             patches.append(patch)
-            peaks.append((float(patch[y, x]), (box.left + x) * scale, (box.top + y) * scale))
+            peaks.append((patch[row, column], (box.left + column) * scale, (box.top + row) * scale))
     if not patches:
         raise UnreadableTileError(f"no part of channel {channel} can be decoded")
     for _, x, y in sorted(peaks)[-3:] if coarse else []:

@@ -36,6 +36,7 @@ class Discovery:
         self._roots = list(dict.fromkeys(path.resolve() for path in paths))
         self._series: dict[tuple[str, int, int], str | None] = {}
         self._known_series = self._series
+        self._warned: set[str] = set()
         if not any(root.is_dir() for root in self._roots) and not any(self.scan()):
             raise SlideError(
                 f"{paths[0]} is not a slide: expected a folder, a DICOM whole-slide image or a "
@@ -66,7 +67,7 @@ class Discovery:
             try:
                 folders, files = self._list(folder)
             except OSError as error:
-                logger.warning("Cannot list %s: %s", folder, error.strerror)
+                self._warn_once(folder, f"it cannot be listed: {error.strerror}")
                 continue
             parts = {_parts_folder(name) for name in files}
             pending += [
@@ -91,9 +92,18 @@ class Discovery:
 
     def _is_link_inside(self, path: str) -> bool:
         try:
-            return stat.S_ISREG(Path(path).stat().st_mode) and self.contains(path)
+            is_file = stat.S_ISREG(Path(path).stat().st_mode)
         except OSError:
             return False
+        if not self.contains(path):
+            self._warn_once(path, "it links outside the served paths; serve its target too")
+            return False
+        return is_file
+
+    def _warn_once(self, path: str, reason: str) -> None:
+        if path not in self._warned:
+            self._warned.add(path)
+            logger.warning("Passing over %s: %s", path, reason)
 
     def _slides_among(self, folder: str, prefix: str, names: Iterable[str]) -> Iterator[Entry]:
         series: dict[str, list[str]] = defaultdict(list)

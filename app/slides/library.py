@@ -1,13 +1,14 @@
 """Every served slide, behind calls that do no file or pixel work on the event loop."""
 
+import asyncio
 import logging
 import os
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from .catalog import Catalog
 from .discovery import Discovery, Entry
@@ -20,6 +21,8 @@ from .urls import TileAddress, parse_tile_url
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+Hangup = Callable[[], Coroutine[Any, Any, None]]
+"""Returns when the client has gone, for servers that do not cancel its request."""
 
 SYNTHETIC_ENTRY = Entry("synthetic", "Synthetic H&E-like slide", ())
 VISIBLE = 0.0
@@ -75,7 +78,9 @@ class SlideLibrary:
         """Give the tile at a URL, lowest priority number first. Cancel to leave the queue."""
         return await self.tile_at(parse_tile_url(url), priority)
 
-    async def tile_at(self, address: TileAddress, priority: float) -> Tile:
+    async def tile_at(
+        self, address: TileAddress, priority: float, hangup: Hangup | None = None
+    ) -> Tile:
         entry = await self.catalog.find(address.slide_id)
 
         def look_up() -> tuple[Tile, str] | None:
@@ -89,7 +94,7 @@ class SlideLibrary:
 
         try:
             found = await _run(self._lookups, look_up, priority)
-            tile, source = found or await _run(self._decoders, make, priority)
+            tile, source = found or await _run(self._decoders, make, priority, hangup)
         except UnreadableTileError as error:
             self._counts["unreadable"] += 1
             logger.warning("Cannot read tile %s of %s: %s", address.place, entry.name, error)
@@ -133,8 +138,21 @@ def _ready_tile(slide: Slide, address: TileAddress) -> tuple[Tile, str] | None:
     return None
 
 
-async def _run(pool: PriorityPool, work: Callable[[], Result], priority: float) -> Result:
+async def _run(
+    pool: PriorityPool, work: Callable[[], Result], priority: float, hangup: Hangup | None = None
+) -> Result:
+    job = pool.run(work, priority)
+    watch = asyncio.create_task(_drop_on_hangup(job, hangup)) if hangup else None
     try:
-        return await pool.run(work, priority)
+        return await job
     except OSError as error:
         raise UnavailableError(f"the slide's file cannot be read: {error.strerror}") from error
+    finally:
+        if watch:
+            watch.cancel()
+
+
+async def _drop_on_hangup(job: "asyncio.Future[Any]", hangup: Hangup) -> None:
+    await hangup()
+    if not job.done():
+        job.set_exception(UnavailableError("the client has gone"))

@@ -38,7 +38,7 @@ class PriorityPool:
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         with self._lock:
             if len(self._jobs) >= MAX_QUEUED_JOBS:
-                self._jobs = [job for job in self._jobs if not job[3].cancelled()]
+                self._jobs = [job for job in self._jobs if not job[3].done()]
                 heapq.heapify(self._jobs)
             if len(self._jobs) >= MAX_QUEUED_JOBS:
                 raise UnavailableError("too many tiles are waiting; try again shortly")
@@ -59,7 +59,7 @@ class PriorityPool:
             if not self._jobs:
                 return
             _, _, work, future = heapq.heappop(self._jobs)
-        if future.cancelled():
+        if future.done():
             return
         result = failure = None
         try:
@@ -71,7 +71,7 @@ class PriorityPool:
 
 
 def _settle(future: "asyncio.Future[Any]", result: Any, failure: Exception | None) -> None:
-    if future.cancelled():
+    if future.done():
         return
     if failure is None:
         future.set_result(result)

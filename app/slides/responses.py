@@ -32,15 +32,19 @@ class TileShortcut:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         if scope.get("method") in ("GET", "HEAD") and f"/{TILES_FOLDER}/" in scope["path"]:
-            app = await tile_response(self._library, scope)
+            app = await tile_response(self._library, scope, receive)
         await app(scope, receive, send)
 
 
-async def tile_response(library: SlideLibrary, scope: Scope) -> Response:
+async def tile_response(library: SlideLibrary, scope: Scope, receive: Receive) -> Response:
+    async def hangup() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
     headers = Headers(scope=scope)
     try:
         address = parse_tile_url(f"{scope['path']}?{scope['query_string'].decode('latin-1')}")
-        tile = await library.tile_at(address, _priority(headers))
+        tile = await library.tile_at(address, _priority(headers), hangup)
     except SlideError as error:
         return problem_response(error)
     caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY

@@ -81,7 +81,7 @@ def slide_router(library: SlideLibrary) -> APIRouter:
     )
     async def get_tile(request: Request) -> Response:
         """A Deep Zoom tile. With a `Priority` header of `u=4` to `u=7`, it waits for others."""
-        return await tile_response(library, request.scope)
+        return await tile_response(library, request.scope, request.receive)
 
     @router.get("")
     async def list_slides(

@@ -6,7 +6,7 @@ from PIL import Image
 
 
 def picture(width, height, seed=0):
-    """Smooth colours that differ everywhere, so that a misplaced tile shows and JPEG loses little."""
+    """Smooth colours that differ everywhere: a misplaced tile shows, and JPEG loses little."""
     rng = np.random.default_rng(seed)
     coarse = rng.integers(30, 226, (height // 32 + 2, width // 32 + 2, 3), dtype=np.uint8)
     return np.asarray(Image.fromarray(coarse).resize((width, height), Image.Resampling.BICUBIC))

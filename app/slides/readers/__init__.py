@@ -23,7 +23,7 @@ PLAIN_SUFFIXES = {*PICTURE_SUFFIXES, ".dzi", ".tif", ".tiff"}
 SLIDE_SUFFIXES = PLAIN_SUFFIXES | _TIFF_SUFFIXES | _SCANNER_SUFFIXES
 
 _PLAIN_TIFF_VENDORS = {None, "aperio", "generic-tiff"}
-"""Their tiles lie on a plain grid, which can be read faster, and passed through, without OpenSlide."""
+"""Their tiles lie on a plain grid, so they can be passed through, and read without OpenSlide."""
 
 
 class Readers:
@@ -49,6 +49,9 @@ class Readers:
             except OtherReaderError:
                 if vendor is None:
                     return PictureReader(path, cache)
+            except Exception as error:  # OpenSlide may yet open what tifffile trips over.
+                if vendor is None or isinstance(error, SlideError):
+                    raise
         if vendor:
             return ScannerReader(path, self._openslide_cache)
         if suffix in PLAIN_SUFFIXES:

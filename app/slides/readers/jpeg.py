@@ -54,7 +54,7 @@ def standalone_jpeg(
         return None
     parts = [_START]
     if not header.names_color_space:
-        # Without Adobe's marker a browser takes Aperio's RGB for YCbCr, and shows it pink and green.
+        # Without Adobe's marker a browser takes Aperio's RGB for YCbCr, and shows false colours.
         is_ycbcr = header.subsampled or not rgb
         parts.append(b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00" + bytes([is_ycbcr]))
     if tables:

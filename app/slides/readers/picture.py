@@ -1,5 +1,7 @@
 """Ordinary pictures, which Pillow decodes whole: PNG, JPEG, and TIFF in a palette or CMYK."""
 
+import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +14,16 @@ from .limits import check_fits_cache, check_untiled
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
-# Used directly because `Image.open` has a size limit of its own, which is set for the whole process.
-_DECODERS = {
+# Used directly because `Image.open` has a size limit of its own, set for the whole process.
+_DECODERS: dict[bytes, Callable[[Path], Image.Image]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"II": TiffImagePlugin.TiffImageFile,
     b"MM": TiffImagePlugin.TiffImageFile,
 }
 _BAND_ROWS = 256
+_ONE_AT_A_TIME = threading.Lock()
+"""A picture being decoded is not yet counted by the cache."""
 
 
 class PictureReader(Reader):
@@ -54,7 +58,7 @@ class PictureReader(Reader):
         return self._cache.get_or_make("picture", self._decode)
 
     def _decode(self) -> Pixels:
-        with self._open() as image:
+        with _ONE_AT_A_TIME, self._open() as image:
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):
                 return np.asarray(image)

@@ -74,10 +74,11 @@ class ScannerReader(Reader):
         return pixels[..., channel] if self.info.stains else pixels
 
     def _read_color(self, level: int, box: Box) -> Pixels:
-        downsample = self.info.levels[level].downsample
+        width, height, downsample = self.info.levels[level]
+        # OpenSlide takes full-size coordinates. Rounded up, they would fade a level's last pixels.
         corner = (
-            self._origin[0] + round(box.left * downsample),
-            self._origin[1] + round(box.top * downsample),
+            self._origin[0] + int(box.left * downsample + 0.5 * (box.right < width)),
+            self._origin[1] + int(box.top * downsample + 0.5 * (box.bottom < height)),
         )
         try:
             region = self._slide.read_region(corner, level, box.size)

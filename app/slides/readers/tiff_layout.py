@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffFrame, TiffPage, TiffPageSeries
@@ -12,13 +12,13 @@ from ..errors import SlideError
 
 Page = TiffPage | TiffFrame
 
-JPEG_COMPRESSIONS = {COMPRESSION.JPEG, COMPRESSION.ALT_JPEG}
+JPEG_COMPRESSIONS: set[int] = {COMPRESSION.JPEG, COMPRESSION.ALT_JPEG}
 _SIDE_IMAGE = re.compile(r"(?:^|\W)(?:label|macro|overview|thumbnail)(?: image)?\W*$", re.I)
 _SIDE_PAGE = re.compile(r"^(?:label|macro)\b|<ImageType>(?:label|overview)", re.I | re.M)
 
 
 class OtherReaderError(Exception):
-    """The file's colours are of a kind that OpenSlide or Pillow converts and tifffile does not."""
+    """The file needs work, such as a colour conversion, that OpenSlide or Pillow does."""
 
 
 class Layout(NamedTuple):
@@ -48,10 +48,17 @@ def find_layout(tiff: TiffFile) -> Layout:
     levels = [_channel_pages(main)]
     for series in sorted(found, key=lambda series: -_area(series.keyframe)):
         pages = _channel_pages(series)
-        is_next = _area(series.keyframe) < _area(levels[-1][0].keyframe)
+        is_next = _area(series.keyframe) < _area(tags_of(levels[-1][0]))
         if is_next and len(pages) == len(levels[0]) and _is_level_of(first, series.keyframe):
             levels.append(pages)
+    if first.is_svs and not all(all(pages[0].databytecounts) for pages in levels):
+        raise OtherReaderError  # Some scanners drop tiles of tissue; OpenSlide makes them up.
     return Layout(main, levels)
+
+
+def tags_of(page: Page) -> TiffPage:
+    """tifffile parses only the first of a run of like pages, whose tags stand for them all."""
+    return cast(TiffPage, page.keyframe)
 
 
 def is_color(page: TiffPage) -> bool:
@@ -83,13 +90,13 @@ def _is_level_of(first: TiffPage, page: TiffPage) -> bool:
 def _check_decodable(page: TiffPage) -> None:
     if not _area(page) or page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
         raise SlideError("its first image is empty, a volume, or of an unknown kind of pixel")
+    if page.compression not in TIFF.DECOMPRESSORS:
+        raise SlideError(f"its TIFF compression, number {int(page.compression)}, is not supported")
     plain = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or (
         page.photometric == PHOTOMETRIC.YCBCR and page.compression in TIFF.IMAGE_COMPRESSIONS
     )
     if not plain or page.bitspersample < 8 or page.compression == COMPRESSION.APERIO_JP2000_YCBC:
         raise OtherReaderError
-    if page.compression not in TIFF.DECOMPRESSORS:
-        raise SlideError(f"its TIFF compression, number {int(page.compression)}, is not supported")
 
 
 def _channel_pages(series: TiffPageSeries) -> list[Page]:

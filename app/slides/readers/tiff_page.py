@@ -10,12 +10,12 @@ from .files import read_bytes
 from .grid import Grid
 from .jpeg import decode_jpeg, standalone_jpeg
 from .limits import check_fits_cache, check_untiled
-from .tiff_layout import JPEG_COMPRESSIONS, Page, is_color
+from .tiff_layout import JPEG_COMPRESSIONS, Page, is_color, tags_of
 
 
 class PageBlocks:
     def __init__(self, page: Page, cache: SlideCache, *, color: bool) -> None:
-        key = page.keyframe
+        key = tags_of(page)
         width, height = key.imagewidth, key.imagelength
         if key.is_tiled:
             self.grid = Grid(width, height, key.tilewidth, key.tilelength)
@@ -71,7 +71,9 @@ class PageBlocks:
         if self._is_color_jpeg and (jpeg := self._as_jpeg(data)):
             return decode_jpeg(jpeg)[:height, :width]
         try:
-            pixels: Pixels = self._decode(data, index, jpegtables=self._jpeg_tables)[0][0]
+            pixels: Pixels = np.asarray(self._decode(data, index, jpegtables=self._jpeg_tables)[0])[
+                0
+            ]
         except Exception as error:  # Each codec has errors of its own.
             raise UnreadableTileError(f"the file's tile is corrupt: {error}") from error
         if pixels[:height, :width].shape != shape:

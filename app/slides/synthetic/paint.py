@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from ..reader import Rgb
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating]
 Point = tuple[float, float]
 
 GLASS: Rgb = (244, 242, 246)

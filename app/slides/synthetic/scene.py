@@ -190,7 +190,7 @@ def _place_vessels(
     rng: np.random.Generator, anatomy: Anatomy, kinds: range, images: list[Reductions]
 ) -> Iterator[tuple[int, float, float]]:
     others = [anatomy.muscle, anatomy.thin_muscle, anatomy.mucosa, anatomy.follicles]
-    room: NDArray[np.float32] = np.minimum(anatomy.submucosa, -np.max(others, axis=0))
+    room: Field = np.minimum(anatomy.submucosa, -np.max(others, axis=0))
     for row, column in rng.permutation(np.argwhere(room > 1.5))[:520].tolist():
         kind = int(rng.choice(kinds))
         reach = images[kind][0].width // CELL_PX // 2

@@ -81,7 +81,7 @@ def epithelium(rng: np.random.Generator) -> Image.Image:
 
 def _foam(rng: np.random.Generator, side: int, spacing: int) -> Field:
     """Give the distance to the nearest wall among packed cells."""
-    centers = KDTree(np.array(list(_scatter(rng, side, spacing, share=0.92))), boxsize=side)
+    centers = KDTree(np.array(list(_scatter(rng, side, spacing, share=0.92))), boxsize=[side, side])
     grid = np.stack(np.meshgrid(*[np.arange(0, side, 2 + spacing // 100 * 3)] * 2), axis=-1)
     distances = np.asarray(centers.query(grid, k=3)[0], np.float32)
     # Counting the third nearest centre too rounds off each cell's corners.
@@ -100,7 +100,8 @@ def _fibres(rng: np.random.Generator, side: int, waviness: float) -> Field:
     straight = 0.7 * noise(rng, size, (7, side // 22)) + 0.45 * noise(rng, size, (22, side // 5))
     bend = waviness * (_noise(rng, side, 5) + 0.3 * noise(rng, size, (22, 9)))
     rows = (np.arange(side, dtype=np.int32)[:, None] + bend.astype(np.int32)) % side
-    return np.take_along_axis(straight, rows, axis=0) + 0.15 * _noise(rng, side, side // 4)
+    bent: Field = np.take_along_axis(straight, rows, axis=0)
+    return bent + 0.15 * _noise(rng, side, side // 4)
 
 
 def _stain(tone: Field, stops: list[tuple[float, Rgb]]) -> Image.Image:

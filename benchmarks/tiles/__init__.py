@@ -1,0 +1,1 @@
+"""How fast tiles are served beside other Python servers, and in how much memory."""

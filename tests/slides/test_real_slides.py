@@ -1,0 +1,74 @@
+"""Real scanners' files, where a folder of them lies beside the checkout, against other decoders."""
+
+from pathlib import Path
+
+import numpy as np
+import openslide
+import pytest
+import tifffile
+from PIL import Image
+
+from tests.slides.viewer import difference
+
+SLIDES = Path(__file__).parents[3] / "shared" / "slides"
+
+
+def by_openslide(name):
+    def read(x, y, size):
+        with openslide.OpenSlide(SLIDES / name) as slide:
+            return np.asarray(slide.read_region((x, y), 0, size).convert("RGB"))
+
+    return read
+
+
+def by_tifffile(name):
+    return lambda x, y, size: tifffile.imread(SLIDES / name)[y : y + size[1], x : x + size[0]]
+
+
+def vectra_by_pillow(x, y, size):
+    with Image.open(SLIDES / "small_vectra.qptiff") as image:
+        planes = [(image.seek(page), np.asarray(image))[1] for page in range(3)]
+    return np.stack(planes, axis=-1)[y : y + size[1], x : x + size[0]]
+
+
+# The reference, µm per pixel, magnification, and the error that JPEG may add.
+CASES = {
+    "CMU-1-Small-Region.svs": (by_openslide, 0.499, 20, 6),
+    "CMU-1-Small-Region.webp.tiff": (by_tifffile, None, None, 6),
+    # Made from the SVS file. OpenSlide takes its mislabelled frames for RGB.
+    "cmu-dicom": (lambda _: by_openslide("CMU-1-Small-Region.svs"), 0.499, None, 12),
+    "ectopic-pancreas-crop-16k.tiff": (by_openslide, 0.263018, None, 0.01),
+    "small_vectra.qptiff": (lambda _: vectra_by_pillow, 0.496535, 10, 3),
+    "tcga-cr-7395-01a-01-ts1.svs": (by_openslide, None, None, 6),
+    "test3-DAPI.ndpi": (by_openslide, 0.228175, 40, 3),
+    "test3-TRITC.ndpi": (by_openslide, 0.228175, 40, 3),
+    "wsic-XYC-jpeg.ome.tiff": (by_tifffile, None, None, 0.01),
+}
+
+if SLIDES.is_dir():
+
+    @pytest.mark.parametrize("name", CASES)
+    def test_tiles_match_an_independent_decode(show, name):
+        reference, microns, magnification, error = CASES[name]
+        slide = show(SLIDES).slide(name)
+        assert (slide.detail["microns_per_pixel"], slide.detail["magnification"]) == (
+            microns,
+            magnification,
+        )
+        step = slide.tile_size
+        last = np.array([slide.width - 1, slide.height - 1]) // step
+        for column, row in (last // 2, last):
+            x, y = int(column * step), int(row * step)
+            expected = reference(name)(
+                x, y, (min(step, slide.width - x), min(step, slide.height - y))
+            )
+            shown = slide.tile(column, row, channels="0:ff0000:0:255,1:00ff00:0:255,2:0000ff:0:255")
+            assert difference(shown, expected) < error
+        assert slide.thumbnail().std() > 3
+
+    def test_every_file_is_accounted_for_and_faulty_ones_say_why(show):
+        site = show(SLIDES)
+        assert set(site.names()) == {*CASES, "faulty/unopenable.tiff", "faulty/unreadable.svs"}
+        assert "compression" in site.refusal("faulty/unopenable.tiff")
+        assert "corrupt" in site.slide("faulty/unreadable.svs").get(0, 0).json()["detail"]
+        assert len(site.slide("test3-DAPI.ndpi").detail["channels"]) == 3

@@ -1,0 +1,93 @@
+import os
+
+import httpx
+import pytest
+
+from tests.slides.viewer import Site, difference
+from tests.support.server import serve
+from tests.support.slides import picture, write_slide
+
+
+@pytest.fixture
+def path(tmp_path):
+    return write_slide(tmp_path / "a.tiff", 600, 400)
+
+
+@pytest.mark.parametrize("shortcut", [True, False])
+@pytest.mark.parametrize("column", [0, 2], ids=["passed through", "encoded"])
+def test_tiles_are_privately_cached_and_revalidated(show, path, column, shortcut):
+    slide = show(path, shortcut=shortcut).slide()
+    first = slide.get(column, 0)
+    assert first.headers["content-type"] == "image/jpeg"
+    assert first.headers["cache-control"] == "private, max-age=60"
+    again = slide.get(column, 0, headers={"If-None-Match": f'"x", W/{first.headers["etag"]}'})
+    assert (again.status_code, again.content) == (304, b"")
+    assert slide.get(column, 1, headers={"If-None-Match": first.headers["etag"]}).status_code == 200
+
+
+@pytest.mark.parametrize("column", [0, 2], ids=["passed through", "encoded"])
+def test_a_replaced_file_gets_new_tiles_validators_and_urls(show, path, column):
+    site = show(path)
+    slide = site.slide()
+    version = slide.detail["dzi"].partition("?v=")[2]
+    before = slide.get(column, 0, v=version)
+    assert before.headers["cache-control"] == "private, max-age=604800, immutable"
+    old = path.stat()
+    write_slide(path, 600, 400, seed=5)
+    os.utime(path, ns=(old.st_atime_ns, old.st_mtime_ns))
+    after = slide.get(column, 0, headers={"If-None-Match": before.headers["etag"]}, v=version)
+    assert after.status_code == 200
+    assert "immutable" not in after.headers["cache-control"]
+    assert difference(slide.level(), picture(600, 400, seed=5)) < 4
+    assert site.slide().detail["dzi"] != slide.detail["dzi"]
+
+
+@pytest.mark.parametrize(
+    "tile",
+    [
+        "10/3_0.jpeg",
+        "10/0_2.jpeg",
+        "11/0_0.jpeg",
+        "10/-1_0.jpeg",
+        "10/0_0.txt",
+        "x/0_0.jpeg",
+        "10/..%2f..%2fa.tiff",
+    ],
+)
+def test_a_tile_that_does_not_exist_is_not_found(show, path, tile):
+    site = show(path)
+    response = site.http.get(f"/v1/slides/{site.id()}/slide_files/{tile}")
+    assert (response.status_code, response.json()["code"]) == (404, "tile_not_found")
+
+
+@pytest.mark.parametrize("part", ["", "/slide.dzi", "/thumbnail.jpeg", "/slide_files/0/0_0.jpeg"])
+def test_an_unknown_slide_is_not_found(show, path, part):
+    response = show(path).http.get(f"/v1/slides/0123{part}")
+    assert (response.status_code, response.json()["code"]) == (404, "slide_not_found")
+
+
+def test_openapi_describes_every_route(show, path):
+    paths = show(path).http.get("/openapi.json").json()["paths"]
+    replies = {name: route["get"]["responses"]["200"]["content"] for name, route in paths.items()}
+    assert replies["/v1/slides/{slide_id}"]["application/json"]["schema"]["$ref"].endswith(
+        "SlideDetail"
+    )
+    assert [next(iter(reply)) for reply in replies.values()] == [
+        "image/jpeg", "application/json", "application/json", "application/xml", "image/jpeg"
+    ]  # fmt: skip
+
+
+def test_the_real_server_guards_tiles_and_serves_them_under_a_prefix(path):
+    token = "a-long-enough-token-for-tests"
+    with (
+        serve(path, "--path-prefix", "/lab", env={"FORESLIDE_TOKEN": token}) as server,
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{server.port}", trust_env=False, timeout=60
+        ) as http,
+    ):
+        http.headers["Authorization"] = f"Bearer {token}"
+        slide = Site(http, None).slide()
+        assert slide.url(0, 0).startswith("/lab/v1/slides/")
+        assert difference(slide.level(), picture(600, 400)) < 4
+        assert slide.get(0, 0, headers={"Authorization": ""}).status_code == 401
+        assert slide.get(0, 0, headers={"Host": "elsewhere.example"}).status_code == 400
