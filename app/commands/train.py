@@ -40,11 +40,20 @@ def train(
             "compare the new model with the shipped one on, up to 0.5. 0 trains on everything.",
         ),
     ] = 0.2,
+    from_scratch: Annotated[
+        bool,
+        typer.Option(
+            "--from-scratch",
+            help="Take nothing from the shipped model. Otherwise the filter starts from it, "
+            "which needs far less data.",
+        ),
+    ] = False,
     seed: Seed = 0,
     columns: Columns = None,
     time_unit: TimeUnit = None,
 ) -> None:
     """Learn a model from cursor traces, for serve --model."""
+    from ...filters import load_model
     from ...filters.scoring.holdout import hold_out
     from ...filters.training import TrainingError
 
@@ -56,7 +65,8 @@ def train(
     if split:
         tell(f"Holding out {split.description}.")
     try:
-        model = _train(split.training if split else traces, seed)
+        start = None if from_scratch else load_model()
+        model = _train(split.training if split else traces, start, seed)
     except TrainingError as error:
         hint = " Some data was held out; --holdout 0 trains on all of it." if split else ""
         fail(f"{str(error).rstrip('.')}.{hint}")
@@ -67,7 +77,7 @@ def train(
         _compare_with_shipped(model, split.held_out, seed)
 
 
-def _train(traces: "Sequence[Trace]", seed: int) -> "Model":
+def _train(traces: "Sequence[Trace]", start: "Model | None", seed: int) -> "Model":
     from ...filters import training
 
     with progress_bars() as bars:
@@ -82,7 +92,7 @@ def _train(traces: "Sequence[Trace]", seed: int) -> "Model":
                     tell(f"{stage}...")
             bars.update(tasks[stage], completed=done, total=total)
 
-        return training.train(traces, seed=seed, progress=progress).model
+        return training.train(traces, seed=seed, progress=progress, refine=start)
 
 
 def _compare_with_shipped(model: "Model", held_out: "Sequence[Trace]", seed: int) -> None:
@@ -95,6 +105,9 @@ def _compare_with_shipped(model: "Model", held_out: "Sequence[Trace]", seed: int
         return
     tell("Comparing it with the shipped model on the held-out data...")
     models = {"new": model, "shipped": load_model()}
+    known = models["shipped"].trained_on.files
+    if any(file.endswith(trace.name) for trace in held_out for file in known):
+        tell("Going by their names, the shipped model was trained on some of it, which favours it.")
     predictors = {name: partial(each.predictor, seed=seed) for name, each in models.items()}
     print_comparison(
         scoring.evaluate(
