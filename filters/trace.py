@@ -56,7 +56,7 @@ class Trace:
 
     def samples(self, ticks: Floats, *, with_path: bool = True) -> Iterator[Sample]:
         events = np.column_stack([self.t, self.xy]).tolist()
-        first = 0
+        first = int(np.searchsorted(self.t, ticks[0] - TICK_MS, side="right")) if len(ticks) else 0
         for tick, last in zip(ticks.tolist(), self.latest_event(ticks).tolist(), strict=True):
             _, x, y = events[last]
             path = events[first : last + 1] if with_path else ()

@@ -1,0 +1,118 @@
+"""The model file: all that training learned, as versioned and validated JSON."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field, ValidationError
+from pydantic_core import from_json
+
+from .predictor import Predictor
+from .prior import Prior
+from .rivals import RIVAL_NAMES, RivalSettings, make_rival
+from .sir.settings import ClassicSettings, SirSettings
+from .stored import Stored
+
+if TYPE_CHECKING:
+    from .sir.draws import Draws
+    from .sir.readout import Network
+
+PREDICTOR_NAMES = ("sir", "sir-classic", *RIVAL_NAMES)
+MAX_FILE_BYTES = 16 * 2**20
+
+_DEFAULT_PATH = Path(__file__).with_name("default-model.json")
+
+
+class ModelError(ValueError):
+    """A model file cannot be used. The message names the file and the cause."""
+
+
+class TrainedOn(Stored):
+    files: list[str]
+    people: int = Field(ge=1)
+    events: int = Field(ge=1)
+    strokes: int = Field(ge=1)
+    sha256: str
+    """Of the events, so that a later run can tell whether it has the same data."""
+    seed: int
+    refines: "TrainedOn | None" = None
+    """What the model that this one started from was trained on."""
+
+
+class Model(Stored):
+    """A trained model. One serves any number of sessions, each through its own predictor."""
+
+    format: Literal["foreslide-model"] = "foreslide-model"
+    version: Literal[1] = 1
+    trained_on: TrainedOn
+    prior: Prior
+    classic: ClassicSettings
+    rivals: RivalSettings
+    sir: SirSettings
+
+    def predictor(self, name: str = "sir", *, seed: int = 0) -> Predictor:
+        """Start a session. The same seed and samples give the same predictions."""
+        # Numba and SciPy take a second to import, which clients and --help should not pay.
+        if name == "sir":
+            from .sir.perception import Perception
+            from .sir.predictor import SirPredictor
+
+            return SirPredictor(Perception(self.sir.cloud, self._draws, seed), self._network)
+        if name == "sir-classic":
+            from .sir.classic import ClassicPredictor
+
+            return ClassicPredictor(self.classic, self.prior, seed)
+        if name in RIVAL_NAMES:
+            return make_rival(name, self.rivals)
+        raise ValueError(f"no predictor is called {name!r}; choose {', '.join(PREDICTOR_NAMES)}")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(self.model_dump_json().encode() + b"\n")
+
+    @cached_property
+    def _draws(self) -> "Draws":
+        from .sir.draws import Draws
+
+        return Draws(self.prior)
+
+    @cached_property
+    def _network(self) -> "Network":
+        from .sir.readout import Network
+
+        return Network(self.sir.readout)
+
+
+def load_model(path: str | PathLike[str] | None = None) -> Model:
+    """Read a model file, or with no path the shipped model. Raises `ModelError`."""
+    file = _DEFAULT_PATH if path is None else Path(path)
+    content = _read_json(file)
+    if not isinstance(content, dict) or content.get("format") != "foreslide-model":
+        raise ModelError(f"{file} is not a Foreslide model; `foreslide train` writes one")
+    if content.get("version") != 1:
+        raise ModelError(
+            f"{file} has format version {content.get('version')!r:.20}, but this Foreslide reads "
+            "only version 1; upgrade Foreslide"
+        )
+    try:
+        return Model.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise ModelError(f"{file} is a damaged model: {place}: {first['msg']}") from error
+
+
+def _read_json(file: Path) -> Any:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ModelError(f"cannot read the model {file}: {error.strerror}") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise ModelError(f"{file} is over {MAX_FILE_BYTES >> 20} MB, the limit for a model file")
+    try:
+        return from_json(content.decode("utf-8-sig"))
+    except ValueError as error:
+        raise ModelError(
+            f"{file} is not a Foreslide model, which is UTF-8 JSON: {error}"
+        ) from error
