@@ -43,7 +43,7 @@ $(UV):
 
 .venv/.run: pyproject.toml setup.py requirements.txt package-lock.json | $(UV)
 	$(UV) venv --quiet --allow-existing --python .uv/bin/python .venv
-	$(UV) pip install --python .venv -r requirements.txt --editable .
+	$(UV) pip install --python .venv -r requirements.txt --reinstall-package foreslide --editable .
 	@touch $@
 
 .venv/.dev: .venv/.run requirements-dev.txt

@@ -63,6 +63,12 @@ export function getStatus() {
   return get("v1/status");
 }
 
+/** @param {string} name A slide's path below the served folder. */
+export function splitName(name) {
+  const slash = name.lastIndexOf("/");
+  return { folder: name.slice(0, Math.max(slash, 0)), file: name.slice(slash + 1) };
+}
+
 /** @param {string} url */
 async function get(url) {
   const response = await fetch(url).catch(() => {

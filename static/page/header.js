@@ -1,4 +1,4 @@
-import { getStatus, ServiceError } from "./api.js";
+import { getStatus, ServiceError, splitName } from "./api.js";
 import { debounced, find, setText } from "./dom.js";
 import { toast } from "./notices.js";
 import { count, rounded } from "./numbers.js";
@@ -11,8 +11,8 @@ const askAgainSoon = debounced(showServiceStatus, ASK_AGAIN_MS);
 
 /** @param {Slide | null} slide */
 export function showHeading(slide) {
-  const heading = find("#slide-name");
-  heading.textContent = heading.title = slide?.name ?? "Foreslide";
+  find("#slide-name").textContent = slide ? splitName(slide.name).file : "Foreslide";
+  find("#slide-name").title = slide?.name ?? "";
   document.title = slide ? `${slide.name} – Foreslide` : "Foreslide";
   find("#slide-facts").textContent = slide ? facts(slide) : "";
   find("#synthetic").hidden = !slide?.synthetic;
@@ -56,8 +56,9 @@ export function setUpFullScreen() {
 }
 
 /** @param {Slide} slide */
-function facts({ width, height, microns_per_pixel: microns, magnification }) {
+function facts({ name, width, height, microns_per_pixel: microns, magnification }) {
   return [
+    splitName(name).folder,
     `${count(width)} × ${count(height)} px`,
     microns && `${rounded(microns, 3)} µm/px`,
     magnification && `${rounded(magnification, 3)}× objective`,

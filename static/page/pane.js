@@ -1,4 +1,5 @@
 import { find, fromTemplate, setAttributes } from "./dom.js";
+import { showMessage } from "./notices.js";
 import { clamp } from "./numbers.js";
 
 /**
@@ -23,6 +24,9 @@ export class Pane {
 
   /** @param {{ navigator: boolean }} options */
   constructor({ navigator }) {
+    if (!OpenSeadragon) {
+      showMessage("OpenSeadragon is missing", "Install Foreslide again: that step fetches it.");
+    }
     find("#panes").append(this.element);
     // How tiles load is left at OpenSeadragon's defaults: those are for the plug-in to set.
     this.viewer = OpenSeadragon({

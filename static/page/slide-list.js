@@ -1,5 +1,5 @@
 import { fragmentFor } from "./address.js";
-import { listSlides } from "./api.js";
+import { listSlides, splitName } from "./api.js";
 import { debounced, find, fromTemplate, setAttributes, setText } from "./dom.js";
 import { clamp, count } from "./numbers.js";
 
@@ -223,11 +223,11 @@ function summarise({ total, scanning }, query) {
 /** @param {ListedSlide} slide */
 function makeRow({ id, name, thumbnail }) {
   const row = fromTemplate("slide-row");
-  const split = name.lastIndexOf("/");
+  const { folder, file } = splitName(name);
   setAttributes(row, { href: fragmentFor({ slide: id }), title: name });
   row.style.height = `${ROW_PX}px`;
-  find(".file", row).textContent = name.slice(split + 1);
-  find(".folder", row).textContent = name.slice(0, Math.max(split, 0));
+  find(".file", row).textContent = file;
+  find(".folder", row).textContent = folder;
   const image = find("img", row);
   image.dataset.src = thumbnail;
   image.addEventListener("error", () => image.remove());

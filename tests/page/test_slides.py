@@ -54,7 +54,7 @@ def test_a_slow_answer_never_replaces_a_later_choice(page):
     with page.expect_request_finished(lambda request: request.url == held[0].request.url):
         held[0].continue_()
     page.evaluate("fetch('v1/status').then((reply) => reply.json())")
-    assert page.get_by_role("heading", level=1).text_content() == "lung/biopsy.tiff"
+    assert page.get_by_role("heading", level=1).text_content() == "biopsy.tiff"
 
 
 def test_ten_thousand_slides_take_a_screenful_of_rows(browser, tmp_path):

@@ -21,6 +21,7 @@ export class PredictionPanel {
   #chart = new SpeedChart();
   /** @type {BlurMeter | null} */
   #blur = null;
+  #start = { hits: 0, misses: 0, prefetched: 0 };
   #timer = 0;
   #movedAt = -Infinity;
 
@@ -47,7 +48,16 @@ export class PredictionPanel {
     this.#blur = null;
     this.#overlay.hide();
     if (!find("#prediction").hidden) {
-      this.#blur = new BlurMeter(this.#stage.pane.viewer);
+      const { pane, foreslide } = this.#stage;
+      const blur = (this.#blur = new BlurMeter(pane.viewer));
+      const startCounting = () => {
+        if (blur !== this.#blur) return;
+        blur.reset();
+        this.#start = foreslide.stats();
+      };
+      startCounting();
+      // Nothing can be fetched ahead of a slide's first picture.
+      pane.viewer.world.getItemAt(0)?.whenFullyLoaded(startCounting);
       this.#timer = window.setInterval(() => this.#drawFigures(), FIGURES_EVERY_MS);
     }
     this.#configure();
@@ -62,13 +72,14 @@ export class PredictionPanel {
   #drawFigures() {
     if (!this.#blur || document.hidden) return;
     const stats = this.#stage.foreslide.stats();
-    const { hitRate } = stats;
+    const hits = stats.hits - this.#start.hits;
+    const shown = hits + stats.misses - this.#start.misses;
     setText("#predictor-state", PREDICTOR_STATES[stats.predictor]);
-    setText("#hit-rate", hitRate === null ? "–" : `${Math.floor(100 * hitRate)}%`);
-    setText("#prefetched", count(stats.prefetched));
+    setText("#hit-rate", shown ? `${Math.floor((100 * hits) / shown)}%` : "–");
+    setText("#prefetched", count(stats.prefetched - this.#start.prefetched));
     setText("#blur", `${this.#blur.seconds.toFixed(1)} s`);
     const [fetched, unused] = [stats.downloadedBytes, stats.unusedBytes].map(megabytes);
-    setText("#traffic", `${fetched} fetched, ${unused} not yet shown.`);
+    setText("#traffic", `In all, ${fetched} fetched and ${unused} not shown.`);
     drawTileMap(this.#stage);
   }
 }
