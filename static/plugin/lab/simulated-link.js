@@ -51,14 +51,14 @@ export class SimulatedLink {
 
   /** @param {string} url */
   async #fetch(url) {
-    if (this.#fetched.has(url)) return fetchBlob(url);
+    if (this.#fetched.has(url)) return fetchTile(url);
     if (--this.#freeConnections < 0) await new Promise((go) => this.#waitingForConnection.push(go));
     try {
       await until(performance.now() + this.rttMs / 2);
-      const blob = await fetchBlob(url);
-      await until(this.carry(blob.size));
+      const tile = await fetchTile(url);
+      await until(this.carry(tile.bytes.length));
       this.#fetched.add(url);
-      return blob;
+      return tile;
     } finally {
       this.#freeConnections += 1;
       this.#waitingForConnection.shift()?.();
@@ -116,10 +116,11 @@ function delayedSocketClass(link) {
 }
 
 /** @param {string} url */
-async function fetchBlob(url) {
+async function fetchTile(url) {
   const response = await fetch(url);
   if (!response.ok) throw new Error(`${url} gave status ${response.status}.`);
-  return response.blob();
+  const bytes = new Uint8Array(await response.arrayBuffer());
+  return { bytes, type: response.headers.get("Content-Type") ?? "" };
 }
 
 /** @param {number} time */

@@ -1,4 +1,5 @@
 import { backoffMs } from "../backoff.js";
+import { toBase64 } from "../base64.js";
 
 const FIRST_RETRY_MS = 150;
 const LONGEST_RETRY_MS = 5000;
@@ -148,7 +149,7 @@ export class Connection {
  * @param {string} token
  */
 function tokenProtocols(token) {
-  const base64 = btoa(String.fromCharCode(...new TextEncoder().encode(token)));
+  const base64 = toBase64(new TextEncoder().encode(token));
   const base64url = base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
   return ["foreslide", `foreslide.token.${base64url}`];
 }

@@ -12,6 +12,7 @@ export class TileSocket {
   /** @type {{get: object[], promote: number[], cancel: number[]}} */
   #outbox = { get: [], promote: [], cancel: [] };
   #lastId = 0;
+  #link = document.createElement("a");
   #base;
   #connection;
 
@@ -58,7 +59,9 @@ export class TileSocket {
    * @param {string} url
    */
   pathOf(url) {
-    const href = URL.canParse(url, document.baseURI) ? new URL(url, document.baseURI).href : "";
+    // Unlike `new URL`, a link never throws at what a custom source calls a URL.
+    this.#link.href = url;
+    const { href } = this.#link;
     return href.startsWith(`${this.#base}v1/slides/`) ? href.slice(this.#base.length - 1) : null;
   }
 
@@ -97,7 +100,7 @@ export class TileSocket {
     const bytes = new Uint8Array(frame);
     const start = ID_BYTES + 1 + bytes[ID_BYTES];
     const type = String.fromCharCode(...bytes.subarray(ID_BYTES + 1, start));
-    const payload = { encoded: new Blob([bytes.subarray(start)], { type }) };
+    const payload = { encoded: { bytes: bytes.subarray(start), type } };
     const id = new DataView(frame).getUint32(0);
     this.#settle(id, { kind: "arrived", payload, bytes: bytes.length });
   }

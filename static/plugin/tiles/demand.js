@@ -17,6 +17,8 @@ export class Demand {
   #planned = [];
   /** @type {Set<Entry>} Those with jobs that wait. */
   #asked = new Set();
+  /** @type {any[]} The viewer's tiles that have been handed their content. */
+  #decoding = [];
   #quietFrames = 0;
   /** The starts of the last two frames, on the viewer's clock. */
   #frameTimes = [0, 0];
@@ -60,6 +62,7 @@ export class Demand {
    */
   ask(layer, job) {
     stopJobTimer(job);
+    this.#decoding = this.#decoding.filter((tile) => tile !== job.tile);
     const entry = layer.entryOfJob(job);
     entry.jobs.push(job);
     this.#asked.add(entry);
@@ -67,7 +70,7 @@ export class Demand {
     if (entry.state === "failed") Object.assign(entry, { state: "wanted", failures: 0 });
     // The viewer counts a job as started only once this has returned.
     if (entry.state === "stored") queueMicrotask(() => this.deliver(entry));
-    else if (entry.level === layer.sharpLevel) this.#tally.cameIntoView(entry, false);
+    else if (layer.shows(job)) this.#tally.cameIntoView(entry, false);
     this.#quietFrames = 0;
   }
 
@@ -89,6 +92,7 @@ export class Demand {
     const reusable = isReusable(payload);
     if (!reusable) this.#store.empty(entry);
     for (const job of this.#takeJobs(entry, (job) => reusable || job === jobs[0])) {
+      this.#decoding.push(job.tile);
       finishJob(job, payload);
     }
     this.#quietFrames = 0;
@@ -122,7 +126,8 @@ export class Demand {
   frame(pansAtOnce) {
     const [staleBefore, last] = this.#frameTimes;
     this.#frameTimes = [last, Date.now()];
-    this.#quietFrames += 1;
+    this.#decoding = this.#decoding.filter((tile) => tile.loading);
+    this.#quietFrames = this.#decoding.length > 0 ? 0 : this.#quietFrames + 1;
     for (const entry of this.#asked) {
       const { layer } = entry;
       /** @param {any} job */

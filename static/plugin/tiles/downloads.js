@@ -32,6 +32,16 @@ export class Window {
   #tileBytes = USUAL_TILE_BYTES;
   /** When the link will have carried all that was requested, were there no delay. */
   #drainedAt = 0;
+  #ceiling;
+
+  /** @param {number} firstSlots Each arrival allows one more, up to what the link's estimate does. */
+  constructor(firstSlots) {
+    this.#ceiling = firstSlots;
+  }
+
+  get slots() {
+    return Math.min(this.link.slots, this.#ceiling);
+  }
 
   /**
    * Give the wait before another request: 0 for none, Infinity for until one ends.
@@ -41,7 +51,7 @@ export class Window {
    * @param {number} now
    */
   waitMs(isUrgent, now) {
-    if (this.#inFlight >= this.link.slots * (isUrgent ? URGENT_SLOTS_FACTOR : 1)) return Infinity;
+    if (this.#inFlight >= this.slots * (isUrgent ? URGENT_SLOTS_FACTOR : 1)) return Infinity;
     if (isUrgent || this.#inFlight === 0) return 0;
     return Math.max(this.#drainedAt - BURST_MS - now, 0);
   }
@@ -57,6 +67,7 @@ export class Window {
     return (outcome) => {
       this.#inFlight -= 1;
       if (outcome.kind !== "arrived") return;
+      this.#ceiling += 1;
       this.#tileBytes += (outcome.bytes - this.#tileBytes) / 16;
       this.link.delivered({ bytes: outcome.bytes, sentAt, at: performance.now() });
     };
@@ -90,6 +101,8 @@ export function loadFromSource({ image, loader }, tile, settle) {
     if (isOver) return;
     end(outcome);
     loader.abort(job);
+    // OpenSeadragon 5 stops listening to its image, but leaves it loading.
+    if (job.userData.image instanceof HTMLImageElement) job.userData.image.src = "";
   };
   const timers = [setTimeout(() => abort(failure(`No reply within ${timeout} ms.`)), timeout)];
   const job = {
@@ -103,7 +116,7 @@ export function loadFromSource({ image, loader }, tile, settle) {
     ajaxWithCredentials: image.ajaxWithCredentials,
     timeout,
     tries: 1,
-    userData: {},
+    userData: /** @type {any} */ ({}),
     /** @type {(data: any, request: any, typeOrError?: string) => void} */
     finish(data, request, typeOrError) {
       if (data == null || data === false) return end(failure(typeOrError, request));

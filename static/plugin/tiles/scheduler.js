@@ -19,13 +19,15 @@ import { Pause, retryWaitMs } from "./failures.js";
  */
 
 const PRIORITIES = { visible: 0, path: 1, ring: 2, forecast: 2 };
+/** Until its downloads show otherwise, a server is taken to speak HTTP/1.1. */
+const HTTP_CONNECTIONS = 6;
 
 /** Starts, promotes, cancels and retries downloads, over the tile socket or the source's loader. */
 export class Scheduler {
   pause = new Pause();
   #parts;
   #socket;
-  #windows = { socket: new Window(), http: new Window() };
+  #windows = { socket: new Window(Infinity), http: new Window(HTTP_CONNECTIONS) };
   /** @type {Set<Layer>} The images that the service itself serves. */
   #ours = new Set();
   /** @type {Set<Entry>} */
@@ -88,9 +90,10 @@ export class Scheduler {
     const mayPrefetch = !this.pause.isOn && !this.#parts.store.isFull && !document.hidden;
     /** @type {Set<Window>} Once a tile has to wait for one, those behind it wait too. */
     const shut = new Set();
+    const { slots } = this.#windows[this.transport];
     let soonestMs = Infinity;
     for (const entry of this.#loading) cancelIfStale(entry);
-    for (const { entry, isUrgent } of this.#parts.demand.queue(this.link.slots)) {
+    for (const { entry, isUrgent } of this.#parts.demand.queue(slots)) {
       if (entry.download) promoteIfUrgent(entry.download, isUrgent);
       if (entry.download || !(mayPrefetch || entry.jobs.length > 0)) continue;
       if (entry.retryAt > now) {

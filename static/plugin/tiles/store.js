@@ -7,7 +7,7 @@
 /**
  * A tile's content: bytes from the tile socket, or whatever the source's loader finished with.
  * @typedef {object} Payload
- * @property {Blob} [encoded]
+ * @property {{bytes: Uint8Array, type: string}} [encoded]
  * @property {any} [data]
  * @property {string} [dataType]
  * @property {any} [request]
@@ -135,7 +135,7 @@ const UNKNOWN_WEIGHT_BYTES = 256 * 256 * 4;
  * @param {Payload} payload
  */
 function weightOf({ encoded, data, request }) {
-  const size = encoded?.size ?? data?.size ?? data?.width * data?.height * 4;
+  const size = encoded?.bytes.length ?? data?.size ?? data?.width * data?.height * 4;
   return (size || UNKNOWN_WEIGHT_BYTES) + (request?.response?.byteLength ?? 0);
 }
 

@@ -1,5 +1,6 @@
 /** Everything that touches OpenSeadragon's undocumented parts, or differs between 5 and 6. */
 
+import { toBase64 } from "../base64.js";
 import { override } from "./overrides.js";
 
 /** @import { Payload } from "../tiles/store.js" */
@@ -116,15 +117,14 @@ export function withdrawJob(image, job) {
  */
 export function finishJob(job, { encoded, data, request = null, dataType }) {
   if (!encoded) return job.finish(data, request, dataType);
-  // OpenSeadragon 6 takes blobs, but leaks their URLs or drops their colour profiles.
   const image = new Image();
   image.onload = image.onerror = () => {
-    URL.revokeObjectURL(image.src);
     image.onload = image.onerror = null;
     if (image.naturalWidth) job.finish(image, null, isVersion6(job) ? "image" : undefined);
     else failJob(job, "The tile is not an image that this browser can decode.");
   };
-  image.src = URL.createObjectURL(encoded);
+  // A Blob and its URL each block the page on a call to the browser's main process.
+  image.src = `data:${encoded.type};base64,${toBase64(encoded.bytes)}`;
 }
 
 /**

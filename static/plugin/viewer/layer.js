@@ -19,12 +19,13 @@ const GRID_SIDE = 2 ** 23;
 
 /** One TiledImage: its planner, its tiles' entries, and the hooks on its source. */
 export class Layer {
-  /** The level that the view is heading for. */
-  sharpLevel = NaN;
   standInLevel = NaN;
   /** @type {Map<number, Entry>} */
   entries = new Map();
   isAttached = true;
+  /** The level that the view is heading for. */
+  #sharpLevel = NaN;
+  #isUpright = true;
   #pyramid;
   #restores;
 
@@ -75,7 +76,8 @@ export class Layer {
     if (!isDrawn(image) || !this.isPlanned) return [];
     const [current, target] = [viewOf(image, true), viewOf(image, false)];
     if (!(target.zoom > 0 && target.width > 0 && target.height > 0)) return [];
-    this.sharpLevel = this.#pyramid.levelAt(target.zoom);
+    this.#isUpright = (current.rotation ?? 0) % 90 === 0;
+    this.#sharpLevel = this.#pyramid.levelAt(target.zoom);
     this.standInLevel = this.#pyramid.levelAt(target.zoom / STAND_IN_DOWNSAMPLE);
     const tiles = this.planner.plan({ now, current, target, forecast, link });
     if (!image.getClip()) return tiles;
@@ -124,6 +126,15 @@ export class Layer {
    */
   startedHere(job) {
     return knownTile(this.image, job.tile) === job.tile;
+  }
+
+  /**
+   * Whether a job is surely for a sharp tile on screen. A tilted view loads its whole bounding box.
+   *
+   * @param {any} job
+   */
+  shows(job) {
+    return this.#isUpright && job.tile.level === this.#sharpLevel && this.startedHere(job);
   }
 
   /**
