@@ -58,7 +58,7 @@ export function describeSlide(id) {
   return get(`v1/slides/${encodeURIComponent(id)}`);
 }
 
-/** @returns {Promise<{ recording: boolean }>} */
+/** @returns {Promise<{ recording: boolean, ready: boolean }>} */
 export function getStatus() {
   return get("v1/status");
 }

@@ -1,13 +1,9 @@
-import { getStatus, ServiceError, splitName } from "./api.js";
-import { debounced, find, setText } from "./dom.js";
+import { splitName } from "./api.js";
+import { find } from "./dom.js";
 import { toast } from "./notices.js";
 import { count, rounded } from "./numbers.js";
 
 /** @import { Slide } from "./api.js" */
-
-const ASK_AGAIN_MS = 2000;
-
-const askAgainSoon = debounced(showServiceStatus, ASK_AGAIN_MS);
 
 /** @param {Slide | null} slide */
 export function showHeading(slide) {
@@ -18,19 +14,6 @@ export function showHeading(slide) {
   find("#synthetic").hidden = !slide?.synthetic;
   find("#missing-tiles").hidden = true;
   find("#copy-link").disabled = find("#toggle-compare").disabled = !slide;
-}
-
-/** Say whether the service is there, and whether it records. */
-export async function showServiceStatus() {
-  try {
-    find("#recording").hidden = !(await getStatus()).recording;
-    find("#offline").hidden = true;
-  } catch (error) {
-    const isSignedOut = error instanceof ServiceError && error.status === 401;
-    setText("#offline", isSignedOut ? "Signed out: reload to sign in" : "Offline: reconnecting…");
-    find("#offline").hidden = false;
-    askAgainSoon();
-  }
 }
 
 export async function copyLink() {

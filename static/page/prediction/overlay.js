@@ -12,20 +12,21 @@ export class PredictionOverlay {
   #hideWhenStale = debounced(() => this.hide(), STALE_MS);
 
   /**
-   * @param {HTMLElement} pane
+   * @param {HTMLElement} canvas The viewer's.
    * @param {Sample} sample
    * @param {Prediction} prediction
    */
-  draw(pane, { x, y }, { horizons }) {
-    if (this.#svg.parentNode !== pane) pane.append(this.#svg);
+  draw(canvas, { x, y }, { horizons }) {
+    if (this.#svg.parentNode !== canvas) canvas.append(this.#svg);
     const points = horizons.map(({ dx, dy }) => [x + dx, y + dy]);
     const rings = horizons.map(({ r90 }, i) => {
       const ring = document.createElementNS(this.#svg.namespaceURI, "circle");
-      setAttributes(ring, { cx: points[i][0], cy: points[i][1], r: r90, opacity: 0.7 ** i });
+      setAttributes(ring, { cx: points[i][0], cy: points[i][1], r: r90 });
       return ring;
     });
     find(".spread", this.#svg).replaceChildren(...rings);
-    const arrow = pathThrough([[x, y], ...points]) + arrowhead([x, y], points[points.length - 1]);
+    const path = [[x, y], ...points];
+    const arrow = pathThrough(path) + arrowhead(path);
     for (const line of [".halo", ".vector"]) find(line, this.#svg).setAttribute("d", arrow);
     this.#hideWhenStale();
   }
@@ -35,14 +36,13 @@ export class PredictionOverlay {
   }
 }
 
-/**
- * @param {number[]} from
- * @param {number[]} tip
- */
-function arrowhead([fromX, fromY], [x, y]) {
-  const size = Math.min(ARROWHEAD_PX, Math.hypot(x - fromX, y - fromY) / 2);
-  const back = Math.atan2(fromY - y, fromX - x);
+/** @param {number[][]} path */
+function arrowhead(path) {
+  const [x, y] = path[path.length - 1];
+  const from = path.findLast((point) => Math.hypot(point[0] - x, point[1] - y) > ARROWHEAD_PX);
+  if (!from) return "";
+  const back = Math.atan2(from[1] - y, from[0] - x);
   /** @param {number} angle */
-  const barb = (angle) => [x + size * Math.cos(angle), y + size * Math.sin(angle)];
+  const barb = (angle) => [x + ARROWHEAD_PX * Math.cos(angle), y + ARROWHEAD_PX * Math.sin(angle)];
   return pathThrough([barb(back - ARROWHEAD_RADIANS), [x, y], barb(back + ARROWHEAD_RADIANS)]);
 }

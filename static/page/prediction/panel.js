@@ -1,6 +1,7 @@
 import { BlurMeter } from "../../plugin/lab/blur-meter.js";
 import { find, setText } from "../dom.js";
 import { count, megabytes } from "../numbers.js";
+import { warmingUp } from "../service-status.js";
 import { PredictionOverlay } from "./overlay.js";
 import { SpeedChart } from "./speed-chart.js";
 import { drawTileMap } from "./tile-map.js";
@@ -36,7 +37,7 @@ export class PredictionPanel {
       // Keys and wheels make samples too, of a cursor that is still or was never here.
       if (sample.path.length) this.#movedAt = performance.now();
       if (performance.now() - this.#movedAt > REST_MS) return;
-      this.#overlay.draw(stage.pane.element, sample, prediction);
+      this.#overlay.draw(stage.pane.viewer.canvas, sample, prediction);
       this.#chart.draw(sample, prediction);
     });
   }
@@ -74,7 +75,8 @@ export class PredictionPanel {
     const stats = this.#stage.foreslide.stats();
     const hits = stats.hits - this.#start.hits;
     const shown = hits + stats.misses - this.#start.misses;
-    setText("#predictor-state", PREDICTOR_STATES[stats.predictor]);
+    const isWaiting = warmingUp && stats.predictor !== "off";
+    setText("#predictor-state", isWaiting ? "Warming up…" : PREDICTOR_STATES[stats.predictor]);
     setText("#hit-rate", shown ? `${Math.floor((100 * hits) / shown)}%` : "–");
     setText("#prefetched", count(stats.prefetched - this.#start.prefetched));
     setText("#blur", `${this.#blur.seconds.toFixed(1)} s`);
