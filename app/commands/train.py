@@ -40,12 +40,11 @@ def train(
             "compare the new model with the shipped one on, up to 0.5. 0 trains on everything.",
         ),
     ] = 0.2,
-    from_scratch: Annotated[
+    refine: Annotated[
         bool,
         typer.Option(
-            "--from-scratch",
-            help="Take nothing from the shipped model. Otherwise the filter starts from it, "
-            "which needs far less data.",
+            "--refine",
+            help="Start the filter from the shipped model's. Best with less than hours of traces.",
         ),
     ] = False,
     seed: Seed = 0,
@@ -65,7 +64,7 @@ def train(
     if split:
         tell(f"Holding out {split.description}.")
     try:
-        start = None if from_scratch else load_model()
+        start = load_model() if refine else None
         model = _train(split.training if split else traces, start, seed)
     except TrainingError as error:
         hint = " Some data was held out; --holdout 0 trains on all of it." if split else ""
@@ -109,8 +108,7 @@ def _compare_with_shipped(model: "Model", held_out: "Sequence[Trace]", seed: int
     if any(file.endswith(trace.name) for trace in held_out for file in known):
         tell("Going by their names, the shipped model was trained on some of it, which favours it.")
     predictors = {name: partial(each.predictor, seed=seed) for name, each in models.items()}
-    print_comparison(
-        scoring.evaluate(
-            held_out, predictors, horizons_ms=DEFAULT_HORIZONS_MS, baseline="shipped", seed=seed
-        )
+    comparison = scoring.evaluate(
+        held_out, predictors, horizons_ms=DEFAULT_HORIZONS_MS, baseline="shipped", seed=seed
     )
+    print_comparison(comparison, is_refined=model.trained_on.refines is not None)

@@ -18,7 +18,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
     _print(*overall_tables(evaluation), *people_tables(evaluation), *evaluation.notes)
 
 
-def print_comparison(evaluation: Evaluation) -> None:
+def print_comparison(evaluation: Evaluation, *, is_refined: bool) -> None:
     """Print how the predictor `new` did against `shipped`, the baseline."""
     _print(
         "",
@@ -26,10 +26,12 @@ def print_comparison(evaluation: Evaluation) -> None:
         ratio_table(evaluation, "As a ratio to the shipped model"),
         verdict(evaluation),
     )
+    if not is_refined and _change(evaluation) > 0:
+        _print("With --refine, training starts from the shipped model and needs far less data.")
 
 
 def verdict(evaluation: Evaluation) -> str:
-    change = fmean(evaluation.ratio["new"].values()) - 1
+    change = _change(evaluation)
     if not abs(change) >= _LEVEL_WITHIN:
         return "The new model does not beat the shipped one on the held-out data: they are level."
     finding = (
@@ -41,6 +43,10 @@ def verdict(evaluation: Evaluation) -> str:
     if all(low <= 1 <= high for low, high in evaluation.ratio_interval["new"].values()):
         return f"{finding} That is within the differences between people."
     return finding
+
+
+def _change(evaluation: Evaluation) -> float:
+    return fmean(evaluation.ratio["new"].values()) - 1
 
 
 def _print(*items: str | TextTable) -> None:

@@ -39,8 +39,9 @@ class _RecordingFile:
         self._label = b""
 
     def append(self, lines: list[tuple[bytes, bytes]]) -> None:
-        """Write (label, sample) pairs, all or none, so that a full disk leaves whole lines."""
-        if self._size >= MAX_PART_BYTES or (self._size and not self._path().exists()):
+        """Write (label, sample) pairs. A failure can tear only the file's last line."""
+        on_disk = self._path().stat().st_size if self._path().exists() else 0
+        if self._size >= MAX_PART_BYTES or on_disk < self._size:  # Full, or taken away.
             self._part, self._size, self._label = self._part + 1, 0, b""
         data = bytearray(
             b"" if self._size else _line(format=FORMAT, version=VERSION, session=self._session)
@@ -49,14 +50,9 @@ class _RecordingFile:
         for label, sample in lines:
             data += sample if label == current else label + sample
             current = label
-        with self._path().open("ab", buffering=0) as file:
-            try:
-                unwritten = memoryview(data)
-                while unwritten:
-                    unwritten = unwritten[file.write(unwritten) :]
-            except OSError:
-                file.truncate(self._size)
-                raise
+        with self._path().open("ab") as file:
+            file.truncate(self._size)  # Drop what a failed write left.
+            file.write(data)
         self._size += len(data)
         self._label = current
 

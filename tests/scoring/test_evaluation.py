@@ -67,6 +67,15 @@ def test_intervals_redraw_people_not_files():
     assert result.ratio_interval["three"][100] == tuple(p.ratio["three"][100] for p in own[::-1])
 
 
+def test_an_interval_holds_95_redraws_in_100():
+    # Of four redrawn people, none is one of the two fast ones 6.25% of the time; of six, 1.6%.
+    def lowest(people):
+        traces = [walk(f"p{i}", (1 + 9 * (i % 2)) * np.arange(50)) for i in range(people)]
+        return score(traces).rmse_interval["linear"][100][0]
+
+    assert lowest(4) < 1 < lowest(6)
+
+
 def test_the_seed_fixes_the_intervals():
     traces = synthetic_traces(9, 3)
     first, again, other = (score(traces, seed=seed).rmse_interval for seed in (1, 1, 2))

@@ -90,20 +90,32 @@ def test_a_long_session_goes_on_in_a_new_file_for_the_same_person(tmp_path, monk
     recorder = Recorder(tmp_path)
     session = recorder.session()
     session.label(person="p1")
-    for step in range(100_000):
-        session.add(Sample(100 * step, step, 0))
-        if len(list(tmp_path.iterdir())) > 1:
-            break
-        time.sleep(0.01)
+    for step in range(0, 4, 2):
+        session.add(Sample(100 * step, step + 1, 0, path=[(100 * step - 50, step, 0)]))
+        wait_for(lambda: any(tmp_path.iterdir()))
     recorder.close()
-    traces = read_traces([tmp_path])
-    assert len(traces) > 1
-    assert {trace.person for trace in traces} == {"p1"}
+    assert [trace.person for trace in read_traces([tmp_path])] == ["p1", "p1"]
+
+
+def test_a_session_goes_on_after_its_file_is_taken_away(tmp_path):
+    recorder = Recorder(tmp_path)
+    session = recorder.session()
+    session.add(Sample(0, 0, 0))
+    wait_for(lambda: any(file.stat().st_size for file in tmp_path.iterdir()))
+    next(tmp_path.iterdir()).unlink()
+    for each in (session, recorder.session()):
+        each.add(Sample(100, 1, 0))
+        each.add(Sample(200, 2, 0))
+    recorder.close()
+    first, second = read_traces([tmp_path])
+    assert first.t.tolist() == second.t.tolist() == [100, 200]
+    assert first.person != second.person, "a session with no label is a person of its own"
 
 
 FILL_THE_DISK = """
 import os, resource, signal, sys, time
 from pathlib import Path
+from foreslide.app.traces import read_traces
 from foreslide.app.traces.recording import Recorder
 from foreslide.filters import Sample
 
@@ -128,6 +140,7 @@ _, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
 resource.setrlimit(resource.RLIMIT_FSIZE, (len(lines()) + 20, hard))
 add(3, 50)
 wait_for(lambda: recorder.dropped == 50)
+assert len(read_traces([folder])[0].t) == 3
 resource.setrlimit(resource.RLIMIT_FSIZE, (hard, hard))
 add(53, 1)
 wait_for(lambda: b'"t":5300' in lines())
@@ -152,13 +165,15 @@ def test_a_hung_disk_costs_samples_but_neither_time_nor_memory(tmp_path, monkeyp
     session.add(Sample(0, 0, 0))
     wait_for(lambda: any(file.stat().st_size for file in tmp_path.iterdir()))
     (file,) = tmp_path.iterdir()
+    pipe = file.with_name(file.name.replace("-1.jsonl", "-2.jsonl"))
+    os.mkfifo(pipe)  # Opening it waits until someone reads.
     file.unlink()
-    os.mkfifo(file)  # Opening it waits until someone reads.
 
     for step in range(5000):
         session.add(Sample(100 * step, step, 0))
     recorder.close(timeout_s=0.1)
     assert 4800 < recorder.dropped < 5000
 
-    with file.open("rb") as release:
-        release.read()
+    release = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    recorder.close()
+    os.close(release)

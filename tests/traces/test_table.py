@@ -95,6 +95,11 @@ def test_named_columns_split_interleaved_people(read, columns):
     }
 
 
+def test_names_in_an_old_windows_encoding_stay_apart(read):
+    rows = "person,t,x,y\nZoë,0,1,1\nZoë,9,2,2\nZoé,0,1,1\nZoé,9,2,2\n"
+    assert len({trace.person for trace in read(rows.encode("cp1252"))}) == 2
+
+
 def test_a_session_column_splits_one_persons_rows(read):
     traces = read(
         "person,session,t,x,y,buttons\na,1,0,0,0,\na,1,9,1,0,1\na,2,0,5,0,2\na,2,9,6,0,0\n"

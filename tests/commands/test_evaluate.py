@@ -1,0 +1,124 @@
+import base64
+import csv
+import json
+import re
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from foreslide.app.traces import read_traces
+from foreslide.filters import load_model
+from foreslide.filters.model import PREDICTOR_NAMES
+from foreslide.filters.scoring import HORIZONS_MS, replay
+
+ONE_FILE = "synthetic/synthetic-01/session.csv"
+
+
+def scores(run, folder, options):
+    return json.loads(run(f"evaluate {options} --json", folder).stdout)
+
+
+def test_json_for_one_short_file_is_what_the_served_predictor_scores(run, folder):
+    printed = scores(run, folder, f"{ONE_FILE} --seed 3")
+    assert list(printed["rmse"]) == list(PREDICTOR_NAMES)
+    assert list(printed["rmse"]["still"]) == [str(ms) for ms in range(100, 2001, 100)]
+    assert "two people" in printed["notes"][0]
+    (trace,) = read_traces([folder / ONE_FILE])
+    errors = replay(trace, lambda: load_model().predictor("sir", seed=3), HORIZONS_MS).errors
+    assert printed["rmse"]["sir"]["300"] == pytest.approx(
+        np.mean(errors[:, 2] ** 2) ** 0.5, abs=1e-3
+    )
+
+
+def test_options_change_only_what_they_name(run, folder):
+    options = "synthetic --predictor kalman"
+    usual = scores(run, folder, options)["rmse"]
+    no_path = scores(run, folder, f"{options} --no-path")["rmse"]
+    refitted = scores(run, folder, f"{options} --baseline-from synthetic")["rmse"]
+    assert list(usual) == ["kalman", "linear", "still"]
+    assert no_path["kalman"]["100"] > usual["kalman"]["100"]
+    assert refitted["linear"]["100"] < usual["linear"]["100"] == no_path["linear"]["100"]
+    assert refitted["kalman"] == usual["kalman"]
+
+
+def test_the_manuals_own_predictor_is_scored(run, folder, example, monkeypatch):
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    (folder / "mine.py").write_text(example("predictor"))
+    printed = json.loads(run(example("own"), folder).stdout)
+    assert printed["rmse"]["mine:HalfStep"]["100"] < printed["rmse"]["still"]["100"]
+    assert printed["mean_r90"]["mine:HalfStep"]["300"] == 300
+
+
+def test_the_manuals_recording_is_enough_for_a_report(run, tmp_path, example):
+    (tmp_path / "one.jsonl").write_text(example("recording"))
+    printed = scores(run, tmp_path, "one.jsonl --report report.html")
+    assert (list(printed["people"]), printed["drags"]["ticks"]) == (["p17"], 1)
+    assert "no velocity peak" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_names_stay_text_in_every_output(run, folder):
+    names = ["=1+1;@x", "<script>$\\bad$[/b]李\x1b[2J"]
+    with (folder / "table.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["who", "t", "x", "y"])
+        for name, trace in zip(names, read_traces([folder / "synthetic"]), strict=True):
+            writer.writerows([name, t, *xy] for t, xy in zip(trace.t, trace.xy, strict=True))
+    outputs = "--report r.html --errors e.csv --strokes s.csv"
+    shown = run(
+        f"evaluate table.csv --columns person=who --predictor ewma {outputs}", folder
+    ).stdout
+    assert "[/b]" in shown
+    assert "\x1b" not in shown
+    assert "Levene" in shown
+
+    page = (folder / "r.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert len(sources) == 6
+    for source in sources:
+        ElementTree.fromstring(base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")))
+
+    for sheet in ("e.csv", "s.csv"):
+        with (folder / sheet).open(encoding="utf-8-sig") as file:
+            assert next(csv.DictReader(file))["person"] == "'=1+1;'@x"
+
+
+def test_the_sheets_hold_the_errors_that_were_scored_and_plain_parameters(run, folder):
+    printed = scores(run, folder, "synthetic --predictor still --errors e.csv --strokes s.csv")
+    errors, strokes = (
+        np.genfromtxt(folder / name, delimiter=",", names=True, dtype=None, encoding="utf-8-sig")
+        for name in ("e.csv", "s.csv")
+    )
+    still = errors[errors["predictor"] == "still"]
+    assert len(still) == printed["ticks"]
+    rmse = np.mean(still["error_500"] ** 2) ** 0.5
+    assert rmse == pytest.approx(printed["rmse"]["still"]["500"], abs=0.01)
+    assert strokes["d1"].max() > 100
+    assert strokes["sigma1"].min() > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("nowhere", "nowhere: no such file"),
+        ("still.csv", "too little data"),
+        ("synthetic --model still.csv", "still.csv"),
+        ("synthetic --predictor best", "choose from sir,"),
+        ("synthetic --predictor absent:Class", "No module named 'absent'"),
+        ("synthetic --predictor builtins:object --errors e.csv", "no attribute 'observe'"),
+        ("synthetic --report nowhere/r.html", "cannot write in nowhere"),
+        ("synthetic --report synthetic", "is a folder"),
+        (f"synthetic --errors {ONE_FILE}", "overwrite one of the inputs"),
+        ("synthetic --errors a.csv --strokes a.csv", "the same file"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_no_file(run, folder, options, message):
+    (folder / "still.csv").write_text("t,x,y\n0,5,5\n100,5,5\n")
+    before = set(folder.rglob("*"))
+    result = run(f"evaluate {options}", folder, status=1)
+    assert message in result.stderr
+    assert not result.stdout
+    assert set(folder.rglob("*")) == before
