@@ -45,22 +45,24 @@ class Metrics:
         self.refusals = Counter(
             "foreslide_refusals", "Requests refused access.", ["check"], registry=registry
         )
-        self._scored = Counter(
-            "foreslide_scored_predictions", "Predictions that were scored.", registry=registry
-        )
-        squared_error = Counter(
-            "foreslide_squared_error_pixels",
-            "Summed squared error 0.1 s ahead, of the predictor being served and of staying still.",
-            ["predictor"],
-            registry=registry,
-        )
-        self._served_error = squared_error.labels("served")
-        self._still_error = squared_error.labels("still")
+        self._scored = self._served_error = self._still_error = 0.0
+        registry.register(_Reading(self._read_scores))
 
     def score(self, served_error: float, still_error: float) -> None:
-        self._scored.inc()
-        self._served_error.inc(served_error)
-        self._still_error.inc(still_error)
+        self._scored += 1
+        self._served_error += served_error
+        self._still_error += still_error
+
+    def _read_scores(self) -> Iterable[Metric]:
+        yield CounterMetricFamily("foreslide_scored_predictions", "Those scored.", self._scored)
+        errors = CounterMetricFamily(
+            "foreslide_squared_error_pixels",
+            "Summed squared error 0.1 s ahead, of the predictor being served and of staying still.",
+            labels=["predictor"],
+        )
+        errors.add_metric(["served"], self._served_error)
+        errors.add_metric(["still"], self._still_error)
+        yield errors
 
     def watch_slides(self, library: SlideLibrary) -> None:
         def read() -> Iterable[Metric]:

@@ -36,7 +36,7 @@ def predict_router(
 
 
 class _Conversation:
-    """One task reads without pause and another answers, so an answer is to the newest sample."""
+    """Reads all that has arrived before it answers, so that the answer is to the newest sample."""
 
     def __init__(self, peer: Peer, session: Session, settings: Settings, metrics: Metrics) -> None:
         self._peer = peer
@@ -47,20 +47,34 @@ class _Conversation:
         self._unanswered: deque[SampleMessage] = deque(maxlen=_BACKLOG)
         self._early: SampleMessage | None = None
         """The newest sample, while it waits for the rate limit."""
-        self._arrived = asyncio.Event()
         self._warned_at = float("-inf")
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._keep_answering())
-            while True:
-                text = await self._peer.receive()
-                try:
+        peer = self._peer
+        while True:
+            text = await (self._receive_while_early() if self._early else peer.receive())
+            try:
+                if text is not None:
                     await self._handle(text)
-                except ProtocolError as error:
-                    self._metrics.errors.labels(error.code).inc()
-                    await self._answer()  # Replies keep the order of their messages.
-                    await self._peer.send(encode(error.reply()))
+            except ProtocolError as error:
+                self._metrics.errors.labels(error.code).inc()
+                await self._answer()  # Replies keep the order of their messages.
+                await peer.send(encode(error.reply()))
+            if not (self._early or peer.has_backlog()):
+                await self._answer()
+
+    async def _receive_while_early(self) -> str | None:
+        """Give a message that comes before the early sample's turn; at its turn, admit it."""
+        assert self._early
+        if wait_s := self._bucket.take(monotonic()):
+            try:
+                async with asyncio.timeout(wait_s):
+                    return await self._peer.receive()
+            except TimeoutError:
+                return None
+        self._admit(self._early)
+        self._early = None
+        return None
 
     async def _handle(self, text: str) -> None:
         message = parse_request(text, max_path_points=self._settings.max_path_points)
@@ -70,17 +84,16 @@ class _Conversation:
         elif self._early:
             self._early = message
             self._shed_over_rate()
+        elif self._bucket.take(self._peer.heard_at):
+            self._early = message
         else:
-            if self._bucket.take(self._peer.heard_at):
-                self._early = message
-            else:
-                self._admit(message)
-            self._arrived.set()
+            self._admit(message)
 
     def _admit(self, message: SampleMessage) -> None:
         if len(self._unanswered) == _BACKLOG:
             self._metrics.shed.inc()
         self._unanswered.append(message)
+        self._session.record(message)
 
     def _shed_over_rate(self) -> None:
         self._metrics.shed.inc()
@@ -92,22 +105,9 @@ class _Conversation:
                 "only the newest is answered",
             )
 
-    async def _keep_answering(self) -> None:
-        while True:
-            await self._arrived.wait()
-            self._arrived.clear()
-            while self._early:
-                if wait_s := self._bucket.take(monotonic()):
-                    await asyncio.sleep(wait_s)
-                else:
-                    self._admit(self._early)
-                    self._early = None
-            await self._answer()
-
     async def _answer(self) -> None:
         if self._unanswered:
-            heard_at = self._peer.heard_at
             reply = self._session.answer(self._unanswered)
             self._unanswered.clear()
-            await self._peer.send(encode(reply))
-            self._metrics.latency.observe(monotonic() - heard_at)
+            await self._peer.send(reply)
+            self._metrics.latency.observe(monotonic() - self._peer.heard_at)

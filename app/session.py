@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from pydantic_core import to_json
+
 from ..filters.predictor import (
     DEFAULT_HORIZONS_MS,
     TICK_MS,
@@ -11,9 +13,9 @@ from ..filters.predictor import (
     StrokePredictor,
 )
 from ..filters.view_forecast import ViewForecaster
-from .protocol import ConfigureMessage, Horizon, PredictionMessage, SampleMessage, Stroke
+from .protocol import ConfigureMessage, SampleMessage
 from .traces.recording import SessionRecording
-from .view_messages import ViewForecast, forecast_view
+from .view_messages import forecast_view
 
 # A prediction for one tick ahead is scored against a sample that comes this near its time.
 _SCORING_SLACK_MS = 15.0
@@ -50,40 +52,39 @@ class Session:
         if self._recording:
             self._recording.label(person=message.person, tag=message.tag)
 
-    def answer(self, messages: Sequence[SampleMessage]) -> PredictionMessage:
-        """Take in consecutive samples, and predict from the last."""
-        for message in messages:
-            view = self._forecast_view(self._observe(message), message)
-        displacements = self._predictor.predict(self._horizons_ms)
-        # As in the evaluation, only ticks at which the cursor moved are scored.
-        if self._moving:
-            self._unscored = next((step for step in displacements if step.ms == TICK_MS), None)
-        stroke = self._strokes.stroke() if self._strokes else None
-        return PredictionMessage(
-            type="prediction",
-            t=_whole(message.t),
-            horizons=[
-                Horizon(ms=ms, dx=round(dx, 3), dy=round(dy, 3), r90=round(r90, 3))
-                for ms, (_, dx, dy, r90) in zip(self._horizons_ms, displacements, strict=True)
-            ],
-            stroke=Stroke(**stroke._asdict()) if stroke else None,
-            view=view,
-        )
-
-    def _observe(self, message: SampleMessage) -> Sample:
-        sample = Sample(message.t, message.x, message.y, message.buttons or 0, message.path or ())
+    def record(self, message: SampleMessage) -> None:
+        """Keep a sample if recording is on, even one that is then shed unanswered."""
         if self._recording:
             view = message.view.model_dump() if message.view else None
-            self._recording.add(sample, message.gesture, view)
-        self._score(sample)
-        self._predictor.observe(sample)
-        return sample
+            self._recording.add(_sample(message), message.gesture, view)
 
-    def _forecast_view(self, sample: Sample, message: SampleMessage) -> ViewForecast | None:
-        if message.view is None:
-            return None
-        self._forecaster = self._forecaster or ViewForecaster(self._predictor)
-        return forecast_view(self._forecaster, sample, message.gesture, message.view)
+    def answer(self, messages: Sequence[SampleMessage]) -> str:
+        """Take in consecutive samples, and give the `PredictionMessage` for the last, as JSON."""
+        for message in messages:
+            sample, view = _sample(message), None
+            self._score(sample)
+            self._predictor.observe(sample)
+            if message.view:
+                self._forecaster = self._forecaster or ViewForecaster(self._predictor)
+                view = forecast_view(self._forecaster, sample, message.gesture, message.view)
+        displacements = self._predictor.predict(self._horizons_ms)
+        # As in the evaluation, only ticks at which the cursor moved are scored.
+        if self._moving and TICK_MS in self._horizons_ms:
+            self._unscored = displacements[self._horizons_ms.index(TICK_MS)]
+        # Building the reply from its pydantic models would cost half as much as the filter does.
+        reply: dict[str, object] = {
+            "type": "prediction",
+            "t": _whole(sample.t),
+            "horizons": [
+                {"ms": ms, "dx": _rounded(dx), "dy": _rounded(dy), "r90": _rounded(r90)}
+                for ms, (_, dx, dy, r90) in zip(self._horizons_ms, displacements, strict=True)
+            ],
+        }
+        if self._strokes and (stroke := self._strokes.stroke()):
+            reply["stroke"] = stroke._asdict()
+        if view is not None:
+            reply["view"] = view
+        return to_json(reply).decode()
 
     def _score(self, sample: Sample) -> None:
         if previous := self._latest:
@@ -93,6 +94,14 @@ class Session:
                 miss_x, miss_y = self._unscored.dx - dx, self._unscored.dy - dy
                 self._on_scored(miss_x * miss_x + miss_y * miss_y, dx * dx + dy * dy)
         self._latest, self._unscored = sample, None
+
+
+def _sample(message: SampleMessage) -> Sample:
+    return Sample(message.t, message.x, message.y, message.buttons or 0, message.path or ())
+
+
+def _rounded(pixels: float) -> float:
+    return round(pixels * 1000) / 1000  # Faster than round(pixels, 3).
 
 
 def _whole(number: float) -> int | float:

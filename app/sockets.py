@@ -11,6 +11,7 @@ from websockets.frames import CloseCode
 
 from .metrics import Metrics
 from .rate import TokenBucket
+from .transport import BACKLOG
 
 SUBPROTOCOL = "foreslide"
 
@@ -38,7 +39,7 @@ class Peer:
     """An accepted client. Its calls raise `Hangup` once the conversation is over."""
 
     def __init__(self, websocket: WebSocket, *, max_rate: float) -> None:
-        self.root_path: str = websocket.scope.get("root_path", "")
+        self.has_backlog: Callable[[], int] = websocket.scope[BACKLOG]
         self.heard_at = monotonic()
         self._websocket = websocket
         self._bucket = TokenBucket(max_rate, self.heard_at)

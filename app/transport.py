@@ -3,7 +3,9 @@
 import asyncio
 import socket
 from contextlib import suppress
+from typing import cast
 
+from starlette.types import Scope
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 # uvicorn parses all that one read brings before it serves anyone else.
@@ -11,6 +13,9 @@ _RECEIVE_BUFFER_BYTES = 32 * 1024
 # What the kernel has taken can no longer give way to a newer or more urgent reply.
 _UNSENT_BYTES = 64 * 1024
 _LINGER_S = 2.0
+
+BACKLOG = "foreslide.backlog"
+"""The scope's key for a call that counts the messages waiting to be received."""
 
 
 class GuardedWebSocketProtocol(WebSocketsSansIOProtocol):
@@ -24,6 +29,19 @@ class GuardedWebSocketProtocol(WebSocketsSansIOProtocol):
         with suppress(OSError, AttributeError):
             raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+
+    async def run_asgi(self) -> None:
+        cast(Scope, self.scope)[BACKLOG] = self.queue.qsize
+        await super().run_asgi()
+
+    def send_receive_event_to_app(self) -> None:
+        """Stop reading only once messages pile up. uvicorn stops and starts for each one."""
+        if self.read_paused or not self.queue.empty():
+            super().send_receive_event_to_app()
+        else:
+            self.read_paused = True
+            super().send_receive_event_to_app()
+            self.read_paused = False
 
     def pause_writing(self) -> None:
         """Drop a peer that takes no data. A polite close would wait for ever for it to read."""

@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foreslide.app.protocol import MAX_TIME_MS, encode, parse_reply, parse_request
+from foreslide.app.protocol import MAX_TIME_MS, parse_reply, parse_request
 from foreslide.app.session import Session
 from foreslide.filters import Displacement, load_model
 from tests.support.sockets import configure, sample
@@ -27,7 +27,7 @@ class TenRight:
 def test_bunched_samples_all_reach_the_predictor_and_the_last_is_answered():
     predictor = TenRight()
     session = Session(predictor, on_scored=print)
-    assert session.answer([parse(sample(t)) for t in (0, 100, 200)]).t == 200
+    assert parse_reply(session.answer([parse(sample(t)) for t in (0, 100, 200)])).t == 200
     assert predictor.seen == [0, 100, 200]
 
 
@@ -71,7 +71,7 @@ def test_any_valid_samples_get_finite_predictions(texts, horizon):
     session.configure(parse(configure(horizons=[horizon], stroke=True)))
     for text in texts:
         # The reply's model refuses NaN and infinity, and the null that they would be written as.
-        reply = parse_reply(encode(session.answer([parse(text)])))
+        reply = parse_reply(session.answer([parse(text)]))
         assert reply.t == json.loads(text)["t"]
         assert [step.ms for step in reply.horizons] == [horizon]
         assert (reply.view is None) == (json.loads(text)["view"] is None)
