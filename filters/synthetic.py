@@ -20,7 +20,9 @@ def synthetic_traces(people: int = 4, seconds: float = 60, seed: int = 0) -> lis
 
 def _session(person: str, duration_ms: float, random: np.random.Generator) -> Trace:
     count = max(int(duration_ms / _EVENT_INTERVAL_MS), 2)
-    t: Floats = np.round(np.arange(count) * _EVENT_INTERVAL_MS + random.uniform(0, 2, count))
+    t = np.round(
+        np.arange(count, dtype=np.float64) * _EVENT_INTERVAL_MS + random.uniform(0, 2, count)
+    )
     steps = np.zeros((count, 2))
     buttons = np.zeros(count, dtype=np.uint8)
     pace = random.normal(-1.35, 0.12)  # The person's own typical mu.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Paths = Annotated[
     list[Path],
     typer.Argument(
-        metavar="PATH...",
+        metavar="PATH",
         help="Trace files, or folders of them: recordings, t,x,y tables, QuPath view-tracker "
         "files, SapiMouse or Balabit. A file's folder names its person.",
         show_default=False,
@@ -94,11 +94,13 @@ def describe(traces: "Sequence[Trace]") -> str:
     )
 
 
-def check_output(path: Path, flag: str, inputs: Sequence[Path] = ()) -> None:
+def check_output(path: Path, flag: str, inputs: Sequence[Path], columns: str | None) -> None:
     """Refuse before the work what could not be written after it."""
     if path.exists() and not path.is_file():
         fail(f"{flag} {path}: it is a folder or a device. Give a file's name")
-    if path.exists() and any(_is_input(path.resolve(), given.resolve()) for given in inputs):
+    if path.exists() and any(
+        _is_input(path.resolve(), given.resolve(), columns) for given in inputs
+    ):
         fail(f"{flag} {path}: that would overwrite one of the inputs")
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
@@ -106,10 +108,10 @@ def check_output(path: Path, flag: str, inputs: Sequence[Path] = ()) -> None:
         fail(f"{flag} {path}: cannot write in {path.parent} ({error.strerror})")
 
 
-def _is_input(file: Path, given: Path) -> bool:
+def _is_input(file: Path, given: Path, columns: str | None) -> bool:
     from ..traces.files import holds_trace
 
-    return file == given or (file.is_relative_to(given) and holds_trace(file))
+    return file == given or (file.is_relative_to(given) and holds_trace(file, columns))
 
 
 @contextmanager

@@ -80,7 +80,7 @@ def evaluate(
     from ..report.terminal import print_evaluation
 
     outputs = {"--report": report, "--errors": errors, "--strokes": strokes}
-    _check_outputs(outputs, [*paths, *(baseline_from or []), *([model] if model else [])])
+    _check_outputs(outputs, [*paths, *(baseline_from or []), *([model] if model else [])], columns)
     try:
         loaded = load_model(model)
     except ModelError as error:
@@ -110,11 +110,13 @@ def evaluate(
         tell(f"Wrote {path}.")
 
 
-def _check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
+def _check_outputs(
+    outputs: Mapping[str, Path | None], inputs: Sequence[Path], columns: str | None
+) -> None:
     flags: dict[Path, str] = {}
     for flag, path in outputs.items():
         if path:
-            check_output(path, flag, inputs)
+            check_output(path, flag, inputs, columns)
             if (other := flags.setdefault(path.resolve(), flag)) != flag:
                 fail(f"{other} and {flag} name the same file")
 

@@ -58,7 +58,7 @@ def train(
 
     if not 0 <= holdout <= 0.5:
         fail(f"--holdout must be from 0 to 0.5, not {holdout:g}")
-    check_output(out, "--out", paths)
+    check_output(out, "--out", paths, columns)
     traces = load_traces(paths, columns, time_unit)
     split = hold_out(traces, holdout, seed=seed) if holdout else None
     if split:

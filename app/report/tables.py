@@ -22,9 +22,10 @@ def overall_tables(evaluation: Evaluation) -> list[TextTable]:
         ratio_table(evaluation, "RMSE as a ratio to best linear"),
     ]
     if drags := evaluation.drags:
-        tables.append(
-            ratio_table(drags, f"Drags alone ({drags.ticks:,} ticks): ratio to best linear")
-        )
+        tables += [
+            rmse_table(drags, f"Drags alone ({drags.ticks:,} ticks): RMSE in pixels"),
+            ratio_table(drags, "Drags alone: ratio to best linear"),
+        ]
     return [*tables, _coverage_table(evaluation)]
 
 

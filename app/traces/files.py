@@ -60,13 +60,13 @@ def read_traces(
     return list(_name_traces(found))
 
 
-def holds_trace(file: Path) -> bool:
+def holds_trace(file: Path, columns: str | None) -> bool:
     """Say whether a file in a folder would be taken for a trace, sound or broken."""
     if file.suffix.lower() not in _SUFFIXES:
         return False
     try:
-        _read_file(file, {}, None)
-    except TraceError as error:
+        _read_file(file, parse_columns(columns or ""), None)
+    except (TraceError, OSError) as error:
         return not isinstance(error, NotATraceError)
     return True
 

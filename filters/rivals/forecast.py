@@ -11,7 +11,8 @@ from ..trace import Floats
 from .history import Steps
 
 # Every setting is bounded, so that no model file can make a prediction overflow.
-Weight = Annotated[float, Field(ge=-1e6, le=1e6)]
+MAX_WEIGHT = 1e6
+Weight = Annotated[float, Field(ge=-MAX_WEIGHT, le=MAX_WEIGHT)]
 Milliseconds = Annotated[float, Field(ge=1, le=1e6)]
 
 

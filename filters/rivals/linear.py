@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ..predictor import MAX_HORIZON_MS, TICK_MS
 from ..trace import Floats
-from .forecast import Forecast, Weight, between_ticks
+from .forecast import MAX_WEIGHT, Forecast, Weight, between_ticks
 from .history import TICK_STEPS, Steps
 
 TICKS_AHEAD = round(MAX_HORIZON_MS / TICK_MS)
@@ -80,7 +80,7 @@ class BestLinear(_WeightedSum):
         solution = np.linalg.lstsq(
             moments.steps_steps[used, used], moments.steps_moves[used], rcond=1e-9
         )[0]
-        return cls(weights=solution.T.round(6).tolist())
+        return cls(weights=solution.T.clip(-MAX_WEIGHT, MAX_WEIGHT).round(6).tolist())
 
 
 class Ewma(_WeightedSum):

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ..trace import Floats
-from .forecast import Frozen, Weight
+from .forecast import MAX_WEIGHT, Frozen, Weight
 from .history import Steps
 
 RADIUS_HORIZONS_MS = np.array([100.0, 200.0, 300.0, 500.0, 700.0, 1000.0, 2000.0])
@@ -36,7 +36,7 @@ class Radius(Frozen):
         """Fit to errors of shape (ticks, `RADIUS_HORIZONS_MS`)."""
         features = _features(steps).T
         rows = [_quantile_regression(features, np.log1p(column)) for column in errors_px.T]
-        return cls(weights=np.round(rows, 4).tolist())
+        return cls(weights=np.clip(rows, -MAX_WEIGHT, MAX_WEIGHT).round(4).tolist())
 
 
 def _features(steps: Steps) -> Floats:

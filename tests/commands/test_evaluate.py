@@ -112,11 +112,13 @@ def test_the_sheets_hold_the_errors_that_were_scored_and_plain_parameters(run, f
         ("synthetic --report nowhere/r.html", "cannot write in nowhere"),
         ("synthetic --report synthetic", "is a folder"),
         (f"synthetic --errors {ONE_FILE}", "overwrite one of the inputs"),
+        (". --columns a,b,c --errors odd.csv", "overwrite one of the inputs"),
         ("synthetic --errors a.csv --strokes a.csv", "the same file"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_no_file(run, folder, options, message):
     (folder / "still.csv").write_text("t,x,y\n0,5,5\n100,5,5\n")
+    (folder / "odd.csv").write_text("a,b,c\n0,5,5\n100,6,5\n")
     before = set(folder.rglob("*"))
     result = run(f"evaluate {options}", folder, status=1)
     assert message in result.stderr

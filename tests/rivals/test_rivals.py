@@ -70,6 +70,13 @@ def test_best_linear_is_least_squares_on_the_last_eight_steps(tuned):
     np.testing.assert_allclose(result.predicted.ravel(), expected, atol=0.01)
 
 
+def test_best_linear_fits_a_trace_with_one_wild_jump(tuned):
+    xy = np.array([[0, 0], [0.01, 0], [1e7, 0]])
+    trace = Trace("p", "p", np.array([0.0, 100, 2000]), xy, np.zeros(3, dtype=np.uint8))
+    predictor = follow(make_rival("linear", refit_linear(tuned, [trace])), [(0, 0, 0), (100, 1, 1)])
+    assert all(map(math.isfinite, predictor.predict([2000])[0]))
+
+
 def test_the_ewma_search_finds_the_weights_that_made_the_steps():
     steps = np.random.default_rng(0).normal(size=(500, 10)).astype(complex)
     made_by = Ewma(window=3, weight=0.47, decay=0.61)
