@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import zlib
 from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
@@ -27,7 +26,7 @@ Hangup = Callable[[], Coroutine[Any, Any, None]]
 SYNTHETIC_ENTRY = Entry("synthetic", "Synthetic H&E-like slide", ())
 VISIBLE = 0.0
 THUMBNAIL_PRIORITY = 0.5
-LOOKUP_THREADS = 4
+LOOKUP_THREADS = 2
 MAX_DECODE_THREADS = 8
 
 
@@ -42,7 +41,7 @@ class Tile(NamedTuple):
 
     @property
     def etag(self) -> str:
-        return f'"{self.version}-{zlib.crc32(self.data):08x}"'
+        return f'"{self.version}-{len(self.data):x}"'
 
 
 @dataclass(frozen=True)

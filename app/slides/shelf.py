@@ -81,7 +81,7 @@ class Shelf:
     def _reader(self, entry: Entry, cache: SlideCache) -> Reader:
         if not entry.files:
             return SyntheticReader()
-        return self._readers.open([Path(file) for file in entry.files], cache)
+        return self._readers.open(Path(entry.files[0]), cache)
 
 
 def _stamp(entry: Entry) -> _Stamp:

@@ -36,7 +36,7 @@ SHARED_STACK = {
     "fastapi", "starlette", "uvicorn", "httptools", "uvloop", "pillow", "openslide-bin",
     "openslide-python", "imagecodecs", "tifffile",
 }  # fmt: skip
-COMPARED_TILES = 12
+CLOCK_TICK_S = 0.01
 MAX_MEAN_DIFFERENCE = 8.0
 
 
@@ -44,6 +44,8 @@ MAX_MEAN_DIFFERENCE = 8.0
 class Server:
     port: int
     process: psutil.Process
+    opener: Callable[[str], str]
+    """The path that opens a file and reads no tile."""
     path: Callable[[Case, Request], str]
 
     def cpu_seconds(self) -> float:
@@ -60,7 +62,9 @@ def our_server(folder: Path) -> Iterator[Server]:
             name, column, row = request
             return f"{bases[name]}_files/{case.top_zoom - case.below}/{column}_{row}.jpeg"
 
-        yield Server(server.port, psutil.Process(server.process.pid), path)
+        yield Server(
+            server.port, psutil.Process(server.process.pid), lambda name: f"{bases[name]}.dzi", path
+        )
 
 
 @contextmanager
@@ -72,6 +76,7 @@ def peer_server(python: Path, peer: str, folder: Path) -> Iterator[Server]:
             yield Server(
                 int(process.stdout.readline()),
                 psutil.Process(process.pid),
+                lambda name: f"/{name}",
                 lambda case, request: f"/{request[0]}/{case.below}/{request[1]}/{request[2]}",
             )
         finally:
@@ -88,32 +93,18 @@ def install_peers(folder: Path) -> Path:
 
 
 def measure(case: Case, servers: dict[str, Server], seconds: float) -> dict[str, Any]:
-    """Let the servers take turns. One that fails, or shows other pixels than ours, is set aside."""
-    tiles, cpu = dict.fromkeys(servers, 0), dict.fromkeys(servers, 0.0)
-    excluded: dict[str, str] = {}
+    """Let the servers take turns. Opening a file is not timed; all work on its pixels is."""
+    excluded = warm_up(case, servers)
+    running = {name: server for name, server in servers.items() if name not in excluded}
+    tiles, cpu = dict.fromkeys(running, 0), dict.fromkeys(running, 0.0)
     for requests in case.rounds:
-        # One tile of each file is fetched beforehand, which opens it and checks the picture.
-        openers = list({request[0]: request for request in requests}.values())
-        openers = list(dict.fromkeys(openers + requests[:COMPARED_TILES]))
-        timed = [request for request in requests if request not in openers]
-        expected: list[bytes] = []
-        for name, server in servers.items():
-            if name in excluded:
-                continue
-            try:
-                shown = [get(server.port, server.path(case, request)) for request in openers]
-                expected = expected or shown
-                if name != NO_WORK:
-                    _compare(shown, expected)
-                paths = [server.path(case, request) for request in timed]
-                before = server.cpu_seconds()
-                tiles[name] += fetch(server.port, paths, seconds=seconds)[0]
-                cpu[name] += server.cpu_seconds() - before
-            except RefusedError as error:
-                if name == OURS:
-                    raise
-                excluded[name] = str(error)
-    rates = {name: tiles[name] / cpu[name] for name in servers if name not in excluded}
+        for name, server in running.items():
+            fetch(server.port, {server.opener(file) for file, _, _ in requests})
+            paths = [server.path(case, request) for request in requests]
+            before = server.cpu_seconds()
+            tiles[name] += fetch(server.port, paths, seconds=seconds)[0]
+            cpu[name] += server.cpu_seconds() - before
+    rates = {name: tiles[name] / max(cpu[name], CLOCK_TICK_S) for name in running}
     fastest_source = max((rates[name] for name in LARGE_IMAGE if name in rates), default=None)
     return {
         "slide": case.slide,
@@ -123,6 +114,22 @@ def measure(case: Case, servers: dict[str, Server], seconds: float) -> dict[str,
         "times_large_image": fastest_source and round(rates[OURS] / fastest_source, 2),
         "excluded": excluded,
     }
+
+
+def warm_up(case: Case, servers: dict[str, Server]) -> dict[str, str]:
+    """Say which peers cannot serve these tiles, or show other pixels than ours, and why."""
+
+    def tiles(server: Server) -> list[bytes]:
+        return [get(server.port, server.path(case, request)) for request in case.warm_up]
+
+    expected = tiles(servers[OURS])
+    excluded = {}
+    for name in (DEEPZOOM, *LARGE_IMAGE):
+        try:
+            _compare(tiles(servers[name]), expected)
+        except RefusedError as error:
+            excluded[name] = str(error)
+    return excluded
 
 
 def _compare(shown: list[bytes], expected: list[bytes]) -> None:

@@ -15,6 +15,7 @@ from foreslide.app.slides.urls import TileAddress
 
 PASSED_THROUGH, RE_ENCODED = "passed through", "re-encoded"
 TILES_PER_ROUND = {PASSED_THROUGH: 1300, RE_ENCODED: 400}
+WARM_UP_TILES = 16
 MAX_COPIES_PER_ROUND = 20
 
 Request = tuple[str, int, int]
@@ -28,6 +29,7 @@ class Case:
     top_zoom: int
     below: int
     """Levels below full size."""
+    warm_up: list[Request]
     rounds: list[list[Request]]
 
     @property
@@ -45,16 +47,12 @@ def make_cases(path: Path, folder: Path, rounds: int) -> list[Case]:
         for place in product(range(math.ceil(width / size)), range(math.ceil(height / size))):
             stored = slide.stored_tile(TileAddress("", (top - below, *place)))
             groups.setdefault((below, PASSED_THROUGH if stored else RE_ENCODED), []).append(place)
-    return [
-        Case(
-            path.name,
-            work,
-            top,
-            below,
-            _rounds(path, folder, places, TILES_PER_ROUND[work], rounds),
-        )
-        for (below, work), places in groups.items()
-    ]
+    cases = []
+    for (below, work), places in groups.items():
+        warm_up = _rounds(path, folder, places, WARM_UP_TILES, 1)[0]
+        timed = _rounds(path, folder, places, TILES_PER_ROUND[work], rounds)
+        cases.append(Case(path.name, work, top, below, warm_up, timed))
+    return cases
 
 
 async def _open(path: Path) -> Slide:

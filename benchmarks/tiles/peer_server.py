@@ -69,7 +69,8 @@ def main(peer: str, folder: Path, quality: int) -> None:
     async def tile(scope: Scope, receive: Receive, send: Send) -> None:
         name, *place = scope["path"].split("/")[1:]
         try:
-            response = Response(source(name)(*map(int, place)), media_type="image/jpeg")
+            tiles = source(name)
+            response = Response(tiles(*map(int, place)) if place else b"", media_type="image/jpeg")
         except Exception as error:
             response = Response(str(error), status_code=500)
         await response(scope, receive, send)

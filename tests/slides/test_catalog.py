@@ -13,6 +13,7 @@ from PIL import Image
 from foreslide.app.slides import SlideError, SlideLibrary, catalog
 from foreslide.app.slides.discovery import Discovery
 from foreslide.app.slides.shelf import MAX_OPEN_SLIDES
+from tests.slides.viewer import difference
 from tests.slides.writers import label, write_deepzoom, write_dicom
 from tests.support.server import wait_until
 from tests.support.slides import picture, write_slide
@@ -137,14 +138,14 @@ def test_ten_thousand_files_are_listed_unopened_and_few_stay_open(show, tmp_path
 
 def test_each_dicom_series_is_one_slide(show, tmp_path):
     pixels = picture(200, 150)
-    case = write_dicom(tmp_path / "case", pixels)
+    case = write_dicom(tmp_path / "case", pixels, photometric="RGB")
     write_dicom(tmp_path / "two", pixels, series="1.4")
     write_dicom(tmp_path / "two", pixels[:100], series="1.5")
     site = show(tmp_path)
     assert site.names() == ["case", "two/1.4.1.dcm", "two/1.5.1.dcm"]
     assert [site.slide(name).height for name in site.names()] == [150, 150, 100]
     assert show(*case.iterdir()).slide("case").height == 150
-    assert show(case / "1.2.3.2.dcm").slide().height == 150
+    assert difference(show(case / "1.2.3.2.dcm").slide().tile(0, 0), pixels[:128, :128]) < 4
 
 
 def test_labels_and_macros_saved_beside_slides_are_not_listed(show, tmp_path):

@@ -1,11 +1,16 @@
 import os
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 
-from tests.slides.viewer import Site, difference
+from tests.slides.viewer import Site, decode, difference
 from tests.support.server import serve
-from tests.support.slides import picture, write_slide
+from tests.support.slides import fluorescence, picture, write_fluorescence, write_slide
 
 
 @pytest.fixture
@@ -91,3 +96,17 @@ def test_the_real_server_guards_tiles_and_serves_them_under_a_prefix(path):
         assert difference(slide.level(), picture(600, 400)) < 4
         assert slide.get(0, 0, headers={"Authorization": ""}).status_code == 401
         assert slide.get(0, 0, headers={"Host": "elsewhere.example"}).status_code == 400
+
+
+def test_the_example_in_the_manual_saves_a_grey_channel(show, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "slides.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    site = show(write_fluorescence(tmp_path / "a.ome.tif", 300, 300))
+    command = [sys.executable, "-c", example, str(site.http.base_url).rstrip("/")]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"no_proxy": "*"}, check=True)
+    tile = decode((tmp_path / "tile.jpeg").read_bytes())
+    assert np.array_equal(tile[..., 0], tile[..., 2])
+    assert (
+        np.corrcoef(tile[..., 0].ravel(), fluorescence(300, 300)[0, :256, :256].ravel())[0, 1]
+        > 0.99
+    )

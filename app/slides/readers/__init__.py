@@ -31,8 +31,7 @@ class Readers:
         self._openslide_cache = openslide.OpenSlideCache(openslide_cache_bytes)
         self._is_served = is_served
 
-    def open(self, files: list[Path], cache: SlideCache) -> Reader:
-        path = files[0]
+    def open(self, path: Path, cache: SlideCache) -> Reader:
         suffix = path.suffix.lower()
         with path.open("rb") as file:
             signature = file.read(4)
@@ -42,7 +41,7 @@ class Readers:
             return DeepZoomReader(path)
         vendor = openslide.OpenSlide.detect_format(path)
         if vendor == "dicom":
-            return DicomReader(files, self._openslide_cache, cache)
+            return DicomReader(path, self._openslide_cache, cache)
         if vendor in _PLAIN_TIFF_VENDORS and signature[:2] in (b"II", b"MM"):
             try:
                 return TiffReader(path, cache, self._is_served)

@@ -70,12 +70,10 @@ class DicomReader(ScannerReader):
     false colours; here the frame's own markers decide.
     """
 
-    def __init__(
-        self, files: list[Path], shared: openslide.OpenSlideCache, cache: SlideCache
-    ) -> None:
-        super().__init__(files[0], shared)
+    def __init__(self, path: Path, shared: openslide.OpenSlideCache, cache: SlideCache) -> None:
+        super().__init__(path, shared)
         self._blocks = cache
-        found = [frames for file in files if (frames := _index_frames(file))]
+        found = [frames for file in _series_files(path) if (frames := _index_frames(file))]
         self._frames: dict[int, _Frames] = {}
         for index, level in enumerate(self.info.levels):
             # Two files of one size are focal planes or parts: only OpenSlide knows which it shows.
@@ -97,6 +95,13 @@ class DicomReader(ScannerReader):
             return self._blocks.get_or_make(("block", level, index), lambda: frames.decode(index))
 
         return frames.grid.assemble(box, block)
+
+
+def _series_files(path: Path) -> list[Path]:
+    """Any one file stands for its whole series, as it does to OpenSlide."""
+    series = slide_series(str(path))
+    others = (file for file in path.parent.iterdir() if may_be_dicom(file.name) and file.is_file())
+    return [file for file in others if slide_series(str(file)) == series]
 
 
 def _index_frames(path: Path) -> _Frames | None:

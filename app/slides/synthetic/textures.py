@@ -81,7 +81,9 @@ def epithelium(rng: np.random.Generator) -> Image.Image:
 
 def _foam(rng: np.random.Generator, side: int, spacing: int) -> Field:
     """Give the distance to the nearest wall among packed cells."""
-    centers = KDTree(np.array(list(_scatter(rng, side, spacing, share=0.92))), boxsize=[side, side])
+    centers = KDTree(
+        np.array(list(_scatter(rng, side, spacing, share=0.92))), boxsize=np.full(2, side)
+    )
     grid = np.stack(np.meshgrid(*[np.arange(0, side, 2 + spacing // 100 * 3)] * 2), axis=-1)
     distances = np.asarray(centers.query(grid, k=3)[0], np.float32)
     # Counting the third nearest centre too rounds off each cell's corners.
