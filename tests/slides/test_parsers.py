@@ -14,9 +14,10 @@ from foreslide.app.slides.channels import composite, parse_channels
 from foreslide.app.slides.reader import Box
 from foreslide.app.slides.readers.deepzoom import parse_descriptor
 from foreslide.app.slides.readers.grid import Grid
-from foreslide.app.slides.readers.jpeg import parse_jpeg_header
+from foreslide.app.slides.readers.jpeg import parse_jpeg_header, standalone_jpeg
 from foreslide.app.slides.readers.tiff_metadata import parse_aperio, parse_ome, parse_qptiff
 from foreslide.app.slides.urls import parse_tile_url
+from tests.slides.viewer import decode
 from tests.support.slides import picture
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -115,6 +116,12 @@ def test_jpegs_that_a_browser_would_show_otherwise_are_declined():
     arithmetic = JPEG.replace(b"\xff\xc0", b"\xff\xc9", 1)
     grey = imagecodecs.jpeg8_encode(np.zeros((8, 8), np.uint8))
     assert not any(map(parse_jpeg_header, [with_exif, arithmetic, grey, JPEG[:-40]]))
+
+
+def test_a_subsampled_jpeg_is_ycbcr_whatever_its_container_says():
+    unmarked = JPEG[:2] + JPEG[JPEG.index(b"\xff\xdb") :]
+    jpeg = standalone_jpeg(unmarked, (24, 16), tables=None, rgb=True)
+    assert np.array_equal(decode(jpeg), decode(JPEG))
 
 
 def test_ome_units_objectives_and_colors():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.slides.viewer import Site, decode, difference
-from tests.support.server import serve
+from tests.support.server import serve, wait_until
 from tests.support.slides import fluorescence, picture, write_fluorescence, write_slide
 
 
@@ -37,14 +37,23 @@ def test_a_replaced_file_gets_new_tiles_validators_and_urls(show, path, column):
     version = slide.detail["dzi"].partition("?v=")[2]
     before = slide.get(column, 0, v=version)
     assert before.headers["cache-control"] == "private, max-age=604800, immutable"
-    old = path.stat()
     write_slide(path, 600, 400, seed=5)
-    os.utime(path, ns=(old.st_atime_ns, old.st_mtime_ns))
     after = slide.get(column, 0, headers={"If-None-Match": before.headers["etag"]}, v=version)
     assert after.status_code == 200
     assert "immutable" not in after.headers["cache-control"]
     assert difference(slide.level(), picture(600, 400, seed=5)) < 4
     assert site.slide().detail["dzi"] != slide.detail["dzi"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it keeps no time of last change")
+def test_a_replacement_of_the_same_size_and_date_is_noticed(show, tmp_path):
+    path = write_slide(tmp_path / "a.tiff", 256, 256, compression=None)
+    slide, old = show(path).slide(), path.stat()
+    slide.level()
+    write_slide(path, 256, 256, compression=None, seed=5)
+    times = old.st_atime_ns, old.st_mtime_ns
+    wait_until(lambda: os.utime(path, ns=times) or path.stat().st_ctime_ns != old.st_ctime_ns)
+    assert difference(slide.level(), picture(256, 256, seed=5)) < 4
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -14,10 +16,11 @@ def test_no_path_serves_a_gigapixel_slide_that_says_it_is_synthetic(show):
     assert "Synthetic" in listed["name"]
     slide = site.slide()
     assert slide.width * slide.height > 1e9
-    middle = slide.tile(slide.width // 512, slide.height // 512)
-    red, green, blue = middle.mean(axis=(0, 1))
-    assert green < min(red, blue) - 25, "a first zoom should land on pink and purple tissue"
-    assert middle.std() > 20
+    for column, row in product((-2, 1), repeat=2):
+        tile = slide.tile(slide.width // 512 + column, slide.height // 512 + row)
+        red, green, blue = tile.mean(axis=(0, 1))
+        assert green < min(red, blue) - 25, "a first zoom should land on pink and purple tissue"
+        assert tile.std() > 20
     assert slide.thumbnail().shape[1] == 256
 
 

@@ -39,10 +39,10 @@ def draw_anatomy(rng: np.random.Generator) -> Anatomy:
     down = (y - ROWS / 2 + 8 + 4 * wobble(6)) / (ROWS / 2 - 20)
     section = _depth(np.abs(across) ** 2.7 + np.abs(down) ** 2.7 + 0.02 * wobble(24) < 1)
     # The lumen is pushed aside, so that a first zoom into the middle lands on glands.
-    aside = across - 0.24 * np.maximum(1 - (across / 0.8) ** 2, 0)
-    turn = np.arctan2(down + 0.05 * wobble(9), aside + 0.05 * wobble(9))
+    aside, above = across - 0.3 * np.maximum(1 - (across / 0.8) ** 2, 0), down + 0.05
+    turn = np.arctan2(above + 0.05 * wobble(9), aside + 0.05 * wobble(9))
     folds = np.maximum(np.cos(7 * turn + 0.1), -0.7) + 0.25 * np.cos(12 * turn)
-    from_lumen = -_depth(np.hypot(aside, down * 1.1) < 0.3 + 0.215 * folds + 0.016 * wobble(40))
+    from_lumen = -_depth(np.hypot(aside, above * 1.15) < 0.3 + 0.215 * folds + 0.016 * wobble(40))
 
     outer = section - 13 - 7 * wobble(9) - 1.2 * wobble(40)
     septa = 9 * np.abs(wobble(26) + 0.25 * wobble(70)) - 0.35

@@ -137,7 +137,7 @@ def _layers(rng: np.random.Generator, anatomy: Anatomy) -> list[_Layer]:
     ]:
         upright = _reductions(texture.transpose(Image.Transpose.TRANSPOSE))
         layers.append(_Layer(depth, _reductions(texture), edge_px))
-        layers.append(_Layer(np.minimum(depth - 0.3, anatomy.upright), upright, 60))
+        layers.append(_Layer(np.minimum(depth, anatomy.upright), upright, 60))
     lymphoid = _reductions(textures.lymphoid(rng))
     return [
         *layers,
