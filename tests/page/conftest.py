@@ -22,6 +22,9 @@ def lab(tmp_path_factory):
     (folder / "broken.svs").write_bytes(whole.read_bytes()[:100])
     write_fluorescence(folder / "glow.ome.tiff")
     Image.fromarray(picture(900, 600)).save(folder / "photo.png")
+    glass = Image.new("RGB", (4800, 1200), "white")
+    glass.paste(Image.fromarray(picture(400, 400)), (3800, 200))
+    glass.save(folder / "speck.jpg")
     # Windows allows no < or > in a file's name.
     try:
         write_slide(folder / ODD_NAME, 512, 512)

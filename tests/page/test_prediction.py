@@ -132,3 +132,12 @@ def test_one_hand_drives_both_sides_and_stock_is_the_blurred_one(page):
     expect(page.locator(".pane")).to_have_count(1)
     wait_until_sharp(page)
     assert view(page) == approx(last, rel=1e-4)
+
+
+def test_compare_starts_on_tissue_not_on_glass(page):
+    choose(page, "speck")
+    button(page, "Flip").click()
+    wait_until_sharp(page)
+    button(page, "Compare").click()
+    wait_until(lambda: page.locator(".pane").count() == 2 and view(page)["zoom"] == approx(0.5))
+    assert (view(page)["x"], view(page)["y"]) == approx((4000, 400), abs=400)
