@@ -98,7 +98,7 @@ class _Conversation:
             return
         order.priority = 0
         if order.reply is None and order.task:
-            # The library fixes a tile's place in its queue when it is asked, and keeps finished work.
+            # The library cannot move a tile up its queue, but it keeps finished work.
             order.task.cancel()
             order.task = self._tasks.create_task(self._fetch(request_id, order))
 

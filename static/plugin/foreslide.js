@@ -77,10 +77,7 @@ export class Foreslide extends EventTarget {
           this.#replan();
           this.#announce("prediction", { prediction, sample });
         },
-        () => {
-          this.#replan();
-          onStatus();
-        },
+        onStatus,
       );
     attachedViewers.add(viewer);
     this.#undo.push(tuneViewer(viewer), () => attachedViewers.delete(viewer));
@@ -132,7 +129,7 @@ export class Foreslide extends EventTarget {
   prefetchedTiles() {
     return [...this.#layers.values()]
       .flatMap(({ entries }) => [...entries.values()])
-      .filter(({ shown, requestedAs }) => !shown && requestedAs !== "visible")
+      .filter(({ shown, requestedAs }) => !shown && !["visible", "backdrop"].includes(requestedAs))
       .filter(({ state }) => state === "loading" || state === "stored")
       .map(({ info, state }) => ({ ...info, ready: state === "stored" }));
   }

@@ -30,7 +30,7 @@ export interface Options extends PredictionOptions {
 }
 
 /** Why a tile is wanted, most urgent first. */
-export type Tier = "visible" | "path" | "ring" | "forecast";
+export type Tier = "visible" | "path" | "ring" | "forecast" | "backdrop";
 
 export interface TileInfo {
   /** OpenSeadragon's TiledImage. */
@@ -110,7 +110,7 @@ export interface Foreslide {
   /** Options that are left out keep their value. */
   configure(options: PredictionOptions): void;
   stats(): Stats;
-  /** List the tiles that were requested ahead and have not been shown. */
+  /** List the sharp tiles that were requested ahead and have not been shown. */
   prefetchedTiles(): (TileInfo & { ready: boolean })[];
   addEventListener<Name extends keyof Events>(
     name: Name,

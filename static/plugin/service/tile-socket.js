@@ -2,7 +2,9 @@ import { Connection } from "./connection.js";
 
 /** @import { Download, Outcome } from "../tiles/downloads.js" */
 
+/** Together these keep a message well within the service's limit. */
 const REQUESTS_PER_MESSAGE = 16;
+const MAX_URL_LENGTH = 2048;
 const ID_BYTES = 4;
 
 /** The client of `/v1/tiles`. Every request ends in exactly one outcome. */
@@ -62,7 +64,8 @@ export class TileSocket {
     // Unlike `new URL`, a link never throws at what a custom source calls a URL.
     this.#link.href = url;
     const { href } = this.#link;
-    return href.startsWith(`${this.#base}v1/slides/`) ? href.slice(this.#base.length - 1) : null;
+    const fits = href.startsWith(`${this.#base}v1/slides/`) && href.length <= MAX_URL_LENGTH;
+    return fits ? href.slice(this.#base.length - 1) : null;
   }
 
   /**

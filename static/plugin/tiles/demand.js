@@ -2,8 +2,7 @@ import { failJob, finishJob, loadEarly, stopJobTimer } from "../viewer/internals
 import { isReusable } from "./store.js";
 
 /**
- * @import { PlannedTile } from "../planning/types.js"
- * @import { Layer } from "../viewer/layer.js"
+ * @import { Layer, Wish } from "../viewer/layer.js"
  * @import { Entry, Store } from "./store.js"
  */
 
@@ -39,7 +38,7 @@ export class Demand {
     return planned.length + this.#asked.size;
   }
 
-  /** @param {{layer: Layer, tile: PlannedTile}[]} plan Best first. */
+  /** @param {{layer: Layer, tile: Wish}[]} plan Best first. */
   follow(plan) {
     const before = this.#planned;
     for (const entry of before) entry.tier = null;
@@ -109,6 +108,7 @@ export class Demand {
 
   /** @param {Layer} layer */
   dropLayer(layer) {
+    this.#decoding = [];
     this.#planned = this.#planned.filter((entry) => entry.layer !== layer);
     for (const entry of [...layer.entries.values()]) {
       entry.tier = null;
@@ -205,7 +205,7 @@ function isOnItsWay({ tier, failures }) {
 function underlies({ layer, level, jobs }, isBehind) {
   return (
     level === layer.baseLevel ||
-    (isBehind && level === layer.standInLevel) ||
+    (isBehind && level === layer.backdropLevel) ||
     !layer.isPlanned ||
     jobs.some((job) => !layer.startedHere(job))
   );

@@ -18,7 +18,7 @@ import { Pause, retryWaitMs } from "./failures.js";
  * @property {() => void} onStatus
  */
 
-const PRIORITIES = { visible: 0, path: 1, ring: 2, forecast: 2 };
+const PRIORITIES = { visible: 0, path: 1, ring: 2, forecast: 2, backdrop: 3 };
 /** Until its downloads show otherwise, a server is taken to speak HTTP/1.1. */
 const HTTP_CONNECTIONS = 6;
 

@@ -1,25 +1,27 @@
+import { tileSizePx, tilesInView } from "../planning/geometry.js";
 import { Entry } from "../tiles/store.js";
 import { isDrawn, pyramidOf, survivesClip, viewOf } from "./geometry.js";
 import { describeTile, knownTile, tuneImage, withdrawJob } from "./internals.js";
 import { override } from "./overrides.js";
 
 /**
- * @import { Forecast, LinkEstimate, PlannedTile, Pyramid, Situation } from "../planning/types.js"
+ * @import { Forecast, LinkEstimate, PlannedTile, Pyramid, Situation, View } from "../planning/types.js"
  *
  * @typedef {object} Planner
  * @property {(situation: Situation) => PlannedTile[]} plan
  * @property {(level: number, bytes: number) => void} [sized]
  *
  * @typedef {{level: number, x: number, y: number}} Place
+ * @typedef {Place & {tier: import("../types.js").Tier, worth: number}} Wish
  */
 
-/** A stand-in this much coarser costs a 64th of the tiles that it covers. */
-const STAND_IN_DOWNSAMPLE = 8;
+/** A backdrop this much coarser costs a 64th of the tiles that it covers. */
+const BACKDROP_DOWNSAMPLE = 8;
 const GRID_SIDE = 2 ** 23;
 
 /** One TiledImage: its planner, its tiles' entries, and the hooks on its source. */
 export class Layer {
-  standInLevel = NaN;
+  backdropLevel = NaN;
   /** @type {Map<number, Entry>} */
   entries = new Map();
   isAttached = true;
@@ -78,8 +80,10 @@ export class Layer {
     if (!(target.zoom > 0 && target.width > 0 && target.height > 0)) return [];
     this.#isUpright = (current.rotation ?? 0) % 90 === 0;
     this.#sharpLevel = this.#pyramid.levelAt(target.zoom);
-    this.standInLevel = this.#pyramid.levelAt(target.zoom / STAND_IN_DOWNSAMPLE);
-    const tiles = this.planner.plan({ now, current, target, forecast, link });
+    const tiles = [
+      ...this.planner.plan({ now, current, target, forecast, link }),
+      ...this.#backdrop(target),
+    ];
     if (!image.getClip()) return tiles;
     return tiles.filter((tile) => survivesClip(image, this.#pyramid, tile));
   }
@@ -150,6 +154,29 @@ export class Layer {
   detach() {
     this.isAttached = false;
     for (const restore of this.#restores) restore();
+  }
+
+  /**
+   * List the coarse tiles round a view, which turn a miss from a flat smear into a soft picture.
+   *
+   * @param {View} view
+   * @returns {Wish[]}
+   */
+  #backdrop(view) {
+    const { source } = this.image;
+    const scale = source.getLevelScale(this.#sharpLevel) / BACKDROP_DOWNSAMPLE;
+    let level = this.#sharpLevel;
+    while (level > this.baseLevel && source.getLevelScale(level) > scale) level -= 1;
+    this.backdropLevel = level;
+    if (level <= this.baseLevel) return [];
+    const coarse = { ...this.#pyramid, levelAt: () => level };
+    return tilesInView(coarse, view, tileSizePx(coarse, view) / 4).map(({ x, y }) => ({
+      level,
+      x,
+      y,
+      tier: "backdrop",
+      worth: 0,
+    }));
   }
 
   /** @param {Place} place */

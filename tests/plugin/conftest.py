@@ -1,0 +1,94 @@
+from contextlib import ExitStack
+
+import httpx
+import pytest
+import tifffile
+
+from tests.plugin.driver import HEIGHT, TOKEN, WIDTH, Viewer
+from tests.plugin.portal import ROOT, running_portal
+from tests.support.browser import chromium, open_page
+from tests.support.server import serve
+from tests.support.slides import write_slide
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def shared_portal():
+    assert (ROOT / "node_modules").exists(), "these tests need `npm ci`, which `make test` runs"
+    with running_portal() as running:
+        yield running
+
+
+@pytest.fixture
+def portal(shared_portal):
+    shared_portal.reset()
+    yield shared_portal
+    shared_portal.gate.set()
+
+
+@pytest.fixture(params=[5, 6], ids=["osd5", "osd6"])
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def open_viewer(browser, portal):
+    """Give a function that opens a viewer on the portal. `options=None` gives a stock one."""
+    with ExitStack() as pages:
+
+        def open_one(sources="/a.dzi", *, version=6, context=None, settle=True, **start):
+            page = pages.enter_context(
+                open_page(browser, width=WIDTH, height=HEIGHT, **(context or {}))
+            )
+            viewer = Viewer(page)
+            page.goto(f"{portal.url}/viewer{version}")
+            viewer.js("start", {"sources": sources, "options": {}} | start)
+            if settle:
+                viewer.settle()
+            return viewer
+
+        yield open_one
+
+
+@pytest.fixture(scope="session")
+def service(shared_portal, tmp_path_factory):
+    """The real service, on another origin than the page and behind a token.
+
+    Its slide has 16 by 16 tiles at level 12, of which the first is corrupt.
+    """
+    slide = write_slide(tmp_path_factory.mktemp("slides") / "slide.tiff", 4096, 4096)
+    with tifffile.TiffFile(slide) as tiff:
+        offset, size = tiff.pages[0].dataoffsets[0], tiff.pages[0].databytecounts[0]
+    with slide.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\x55" * size)
+    with serve(slide, "--allow-origin", shared_portal.url, "--token", TOKEN) as server:
+        server.headers = {"Authorization": f"Bearer {TOKEN}"}
+        listing = httpx.get(f"{server.url}/v1/slides", headers=server.headers, trust_env=False)
+        server.dzi = listing.json()["slides"][0]["dzi"]
+        yield server
+
+
+@pytest.fixture
+def open_served(open_viewer, service):
+    """Give a function that opens the service's slide, with both sockets up."""
+
+    def open_one(url=service.url, *, options=(), viewer_options=(), **more):
+        viewer = open_viewer(
+            {"tileSource": url + service.dzi, "ajaxHeaders": service.headers},
+            options={"service": url, "token": TOKEN, **dict(options)},
+            viewerOptions=dict(viewer_options),
+            settle=False,
+            **more,
+        )
+        viewer.until("foreslide.stats().predictor != 'disconnected'")
+        viewer.until("foreslide.stats().transport == 'socket'")
+        viewer.settle()
+        return viewer
+
+    return open_one

@@ -1,0 +1,71 @@
+"""The whole loop, in a real browser against the real service."""
+
+from collections import Counter
+
+from tests.plugin.driver import SLOW
+from tests.support.browser import drag
+
+
+def test_a_prediction_fetches_a_tile_that_is_later_shown_without_a_second_download(open_served):
+    blind = open_served(options={"predictions": False}, link=SLOW)
+    blind.scan_right()
+    viewer = open_served(link=SLOW)
+    viewer.scan_right()
+
+    assert viewer.drawn() == blind.drawn()
+    assert blind.samples == []
+    right_edge = max(x for _, x, _ in viewer.drawn())
+    predicted = set(viewer.events("arrived", "forecast")) & set(viewer.socket_tiles)
+    predicted -= {*blind.socket_tiles, *blind.http_tiles}
+    tile = level, x, y = min(tile for tile in predicted if tile[0] == 12 and tile[1] > right_edge)
+    requests = Counter(viewer.socket_tiles + viewer.http_tiles)
+
+    viewer.js("foreslide.configure({ predictions: false })")
+    viewer.js("to => viewer.viewport.panTo(to, true) && null", {"x": x / 16, "y": y / 16})
+    viewer.settle()
+
+    assert (level, x, y) in viewer.drawn()
+    assert (viewer.socket_tiles + viewer.http_tiles).count(tile) == requests[tile]
+    assert viewer.events("arrived").count(tile) == 1
+
+
+def test_a_prediction_event_pairs_the_reply_with_its_sample_and_follows_configure(open_served):
+    viewer = open_served(options={"horizons": [150]})
+    viewer.page.mouse.move(100, 100)
+    viewer.until("predictions.at(-1)?.sample.x == 100")
+    event = viewer.js("predictions.at(-1)")
+    assert event["prediction"]["t"] == event["sample"]["t"]
+    assert [horizon["ms"] for horizon in event["prediction"]["horizons"]] == [150]
+
+    viewer.js("foreslide.configure({ predictions: false, horizons: [700] })")
+    assert viewer.stats()["predictor"] == "off"
+    viewer.js("foreslide.configure({ predictions: true })")
+    viewer.until("foreslide.stats().predictor == 'connected'")
+    viewer.page.mouse.move(200, 100)
+    viewer.until("predictions.at(-1).prediction.horizons[0].ms == 700")
+
+
+def test_an_idle_viewer_sends_nothing_and_does_no_work(open_served):
+    viewer = open_served()
+    drag(viewer.page, (300, 150), (100, 150))
+    viewer.rest()
+
+    def activity():
+        return len(viewer.samples), len(viewer.socket_tiles), viewer.stats()["workMs"]
+
+    before = activity()
+    viewer.page.wait_for_timeout(500)
+    assert activity() == before
+    assert all(before)
+
+
+def test_one_corrupt_tile_is_reported_once_and_the_others_load(open_served, version):
+    viewer = open_served(version=version)
+
+    viewer.js("viewer.viewport.panTo({ x: 1 / 16, y: 1 / 16 }, true) && null")
+    viewer.settle()
+
+    assert viewer.drawn() == {(12, 0, 1), (12, 1, 0), (12, 1, 1)}
+    assert [url.rsplit("/", 1)[1] for url in viewer.js("failed")] == ["0_0.jpeg"]
+    assert (11, 0, 0) in viewer.socket_tiles
+    assert not viewer.stats()["paused"]
