@@ -65,6 +65,7 @@ def run(settings: Settings) -> None:
 
 async def _serve(server: uvicorn.Server, listener: socket.socket, predictions: Predictions) -> None:
     async def warm_up() -> None:
+        logger.info("warming up the predictor; the first start compiles it")
         try:
             await predictions.warm_up()
         except Exception:

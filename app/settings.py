@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
@@ -58,7 +59,7 @@ class Settings(BaseModel):
     max_sessions: int = Field(1000, ge=1, description="Open connections, on each of the sockets.")
     max_idle_seconds: float = Field(300, gt=0, description="Silence after which a socket closes.")
 
-    @property
+    @cached_property
     def loopback_only(self) -> bool:
         try:
             return ipaddress.ip_address(self.host).is_loopback

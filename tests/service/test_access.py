@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import json
 import re
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from websockets.exceptions import InvalidStatus
 
 from foreslide.app.access import host_allowed
+from foreslide.app.server import create_app
+from foreslide.app.settings import Settings
 from foreslide.app.sign_in import Cookie
 from tests.support.browser import chromium, open_page
 from tests.support.server import serve, wait_until
@@ -82,6 +85,8 @@ def test_an_unknown_host_is_refused_on_every_route_and_socket(server):
     for route in ("/", "/healthz", "/metrics", "/v1/slides", "/static/plugin/index.js"):
         response = http.get(server.url + route, headers={"Host": "other.example"})
         assert (response.status_code, "--allow-host" in response.text) == (400, True)
+    # On loopback, a name without a dot could only have come from the local network's DNS.
+    assert http.get(server.url, headers={"Host": "foreslide"}).status_code == 400
     upgrade = {
         "Connection": "Upgrade",
         "Upgrade": "websocket",
@@ -159,6 +164,20 @@ def test_a_socket_takes_the_token_in_three_ways(guarded, route):
     with open_socket(guarded, route, subprotocols=offer, origin=PORTAL) as socket:
         assert socket.subprotocol == "foreslide"
         assert ENCODED not in str(socket.response.headers)
+
+
+def test_allowing_any_origin_does_not_lend_strangers_the_cookie():
+    app = create_app(Settings(token=TOKEN, allow_origin=["*"], predict_only=True))
+
+    async def get(headers):
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            return await client.get("http://localhost/v1/status", headers=headers)
+
+    for origin in (PORTAL, "*"):
+        assert asyncio.run(get(COOKIE | {"Origin": origin})).status_code == 401
+    response = asyncio.run(get(BEARER | {"Origin": PORTAL}))
+    assert (response.status_code, response.headers["access-control-allow-origin"]) == (200, "*")
+    assert "access-control-allow-credentials" not in response.headers
 
 
 def test_an_allowed_origin_passes_its_preflight_and_can_read_a_refusal(guarded):
