@@ -28,8 +28,8 @@ class ViewMove(BaseModel):
     """One way that the view may go from the sample's view, in CSS pixels on the screen."""
 
     chance: float = Field(description="The chance that this move is made soon.")
-    dx: int = Field(description="The median displacement of the view's centre.")
-    dy: int = Field(description="The median displacement of the view's centre.")
+    dx: float = Field(description="The median displacement of the view's centre.")
+    dy: float = Field(description="The median displacement of the view's centre.")
     spread: float = Field(description="The s.d. of its direction in radians; 3 is any direction.")
     stretch: float = Field(description="The s.d. of the logarithm of its length.")
     zoom: float = Field(description="The factor by which the zoom changes.")
@@ -43,23 +43,26 @@ class ViewForecast(BaseModel):
 
 def forecast_view(
     forecaster: ViewForecaster, sample: Sample, gesture: Gesture | None, view: View
-) -> ViewForecast:
-    """Forecast from a sample. One with no gesture is a canvas drag if a button is held."""
+) -> dict[str, list[dict[str, float]]]:
+    """Give a `ViewForecast` as plain data, which is quicker to make than the model.
+
+    A sample with no gesture is a canvas drag if a button is held.
+    """
     moves = forecaster.forecast(
         sample,
         gesture or ("canvas" if sample.buttons else "hover"),
         geometry.View(view.x, view.y, view.zoom, view.width, view.height, view.rotation, view.flip),
     )
-    return ViewForecast(
-        moves=[
-            ViewMove(
-                chance=round(move.chance, 2),
-                dx=round(move.shift.real),
-                dy=round(move.shift.imag),
-                spread=round(move.spread, 2),
-                stretch=round(move.stretch, 1),
-                zoom=round(move.zoom, 2),
-            )
-            for move in moves
+    return {
+        "moves": [
+            {
+                "chance": round(chance * 100) / 100,
+                "dx": round(shift.real),
+                "dy": round(shift.imag),
+                "spread": round(spread * 100) / 100,
+                "stretch": round(stretch * 10) / 10,
+                "zoom": 1 if zoom == 1 else round(zoom * 100) / 100,
+            }
+            for chance, shift, spread, stretch, zoom in moves
         ]
-    )
+    }

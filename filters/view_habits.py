@@ -1,16 +1,16 @@
-"""Where this person's next pan will go, learned from the pans of the session so far.
+"""What this person does next, learned from the session so far.
 
-Three cues bear on its direction: the last pan, which people keep to, reverse or turn from; the
-return stroke, made with the button up, which runs the way the view is about to move; and the
-cursor's place, since a drag needs room. Each is a von Mises density, held as one complex number
-whose angle is the direction and whose length is the concentration. Multiplying densities is then
-adding numbers.
+Three cues bear on the direction of the next pan: the last pan, which people keep to, reverse or
+turn from; the return stroke, made with the button up, which runs the way the view is about to
+move; and the cursor's place, since a drag needs room. Each is a von Mises density, held as one
+complex number whose angle is the direction and whose length is the concentration. Multiplying
+densities is then adding numbers.
 """
 
 import math
 from typing import NamedTuple
 
-from scipy.special import i0e
+import numpy as np
 
 from .view import ANY_DIRECTION, Move, unit
 
@@ -21,33 +21,38 @@ RETURN_STROKE_PX = 60.0
 """A hover of this length counts as half a return stroke."""
 LENGTH_STRETCH = 0.6
 LONGEST_USUAL_PX = 2000.0
-LEAST_CHANCE = 0.1
-"""Less likely directions are pooled into one move, to keep messages short."""
-PRIOR_PANS = 3.0
-P_UNANN = 0.25
-P_TELLS = 0.7
-P_KEEP = 0.5
-"""The starting habits weigh as much as this many pans."""
-REMEMBERED_PANS = 20.0
+LARGEST_USUAL_ZOOM = 4.0
+POOLED_SHARE = 0.1
+POOLED_CONCENTRATION = 2.0
+"""Beliefs that are less likely or vaguer than these become one move, to keep messages short."""
+PRIOR_ACTS = 3.0
+"""The starting habits weigh as much as this many pans or zooms."""
+REMEMBERED_ACTS = 20.0
+
+# The von Mises normaliser, by concentration. Calling the Bessel function would double the cost.
+_STEPS_PER_UNIT = 100
+_NORMALISERS: list[float] = np.i0(
+    (np.arange(30 * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT
+).tolist()
 
 
 class Cues(NamedTuple):
     """What is known before a pan starts."""
 
     last_pan: complex
-    hover: complex
-    """The cursor's displacement since that pan ended."""
-    place: complex
+    hover: complex | None = None
+    """The cursor's displacement since that pan ended. Fingers, keys and navigators have none."""
+    place: complex = 0j
     """The cursor's offset from the centre, as a share of the way to each edge."""
 
 
-def _normaliser(concentration: float) -> float:
-    return float(i0e(concentration)) * math.exp(concentration)
+def _normaliser(cue: complex) -> float:
+    return _NORMALISERS[int(abs(cue) * _STEPS_PER_UNIT)]
 
 
 def _density(cue: complex, direction: complex) -> float:
     """Give the von Mises density as a multiple of the uniform one."""
-    return math.exp((cue * direction.conjugate()).real) / _normaliser(abs(cue))
+    return math.exp((cue * direction.conjugate()).real) / _normaliser(cue)
 
 
 def _announcement(hover: complex) -> float:
@@ -55,66 +60,84 @@ def _announcement(hover: complex) -> float:
     return 1 - 1 / (1 + (abs(hover) / RETURN_STROKE_PX) ** 2)
 
 
-class PanHabits:
-    def __init__(self) -> None:
-        self._pans = PRIOR_PANS
-        self._courses = [P_KEEP, 0.15, 0.85 - P_KEEP]  # keeps on, goes back, turns
-        self._return_tells = P_TELLS
-        self._unannounced = P_UNANN
-        self._log_length = math.log(500.0)
+def _return_cue(hover: complex) -> complex:
+    return RETURN_CONCENTRATION * _announcement(hover) * unit(hover)
 
-    @property
-    def usual_px(self) -> float:
-        return math.exp(self._log_length)
+
+def _with_doubt(share: float) -> float:
+    """Keep a share off 0 and 1: a habit that reached certainty could never be unlearned."""
+    return 0.01 + 0.97 * share
+
+
+class PanHabits:
+    """Which way this person's next pan goes, how far, and with how much warning."""
+
+    def __init__(self) -> None:
+        self._pans = PRIOR_ACTS
+        self._keeps_on, self._goes_back = 0.5, 0.15
+        self._return_tells = 0.8
+        self._unannounced = 0.25
+        self.usual_px = 500.0
 
     def learn(self, cues: Cues, pan: complex) -> None:
         """Credit each habit with its share of the explanation of a finished pan."""
-        self._pans = min(self._pans + 1, REMEMBERED_PANS)
+        self._pans = min(self._pans + 1, REMEMBERED_ACTS)
         rate = 1 / self._pans
         direction = unit(pan)
-        fits = [weight * _density(cue, direction) for weight, cue in self._course_cues(cues)]
-        self._courses = [
-            weight + rate * (fit / sum(fits) - weight)
-            for weight, fit in zip(self._courses, fits, strict=True)
-        ]
-        told, silent = (weight * _density(cue, direction) for weight, cue in self._hover_cues(cues))
-        self._return_tells += rate * (told / (told + silent) - self._return_tells)
-        self._unannounced += rate * (1 - _announcement(cues.hover) - self._unannounced)
-        self._log_length += rate * (math.log(min(abs(pan), LONGEST_USUAL_PX)) - self._log_length)
+        if cues.last_pan:
+            kept, back, turned = (w * _density(cue, direction) for w, cue in self._courses(cues))
+            total = kept + back + turned
+            self._keeps_on += rate * (_with_doubt(kept / total) - self._keeps_on)
+            self._goes_back += rate * (_with_doubt(back / total) - self._goes_back)
+        if cues.hover is not None:
+            told = self._return_tells * _density(_return_cue(cues.hover), direction)
+            share = told / (told + 1 - self._return_tells)
+            self._return_tells += rate * (_with_doubt(share) - self._return_tells)
+            self._unannounced += rate * (1 - _announcement(cues.hover) - self._unannounced)
+        self.usual_px *= (min(abs(pan), LONGEST_USUAL_PX) / self.usual_px) ** rate
 
     def next_pans(self, cues: Cues) -> list[Move]:
         """Give the pans that may start before another forecast could warn of them."""
-        place = PLACE_CONCENTRATION * cues.place
-        hovers = [(weight / _normaliser(abs(cue)), cue) for weight, cue in self._hover_cues(cues)]
-        if not cues.hover:
-            hovers = [(1.0, 0j)]
-        beliefs = []
-        for course_weight, course in self._course_cues(cues) if cues.last_pan else [(1.0, 0j)]:
-            course_weight /= _normaliser(abs(course))
-            for hover_weight, hover in hovers:
-                belief = course + hover + place
-                beliefs.append((course_weight * hover_weight * _normaliser(abs(belief)), belief))
-
-        soon = self._unannounced + (1 - self._unannounced) * _announcement(cues.hover)
-        total = sum(weight for weight, _ in beliefs)
-        moves, rest_weight, rest = [], 0.0, 0j
+        soon = 1.0
+        if cues.hover is not None:
+            soon = self._unannounced + (1 - self._unannounced) * _announcement(cues.hover)
+        beliefs, total = self._beliefs(cues)
+        moves, pooled_weight, pooled = [], 0.0, 0j
         for weight, belief in beliefs:
-            if weight >= LEAST_CHANCE * total and abs(belief) > 2:
-                moves.append(self._move(soon * weight / total, belief))
+            if abs(belief) <= POOLED_CONCENTRATION:
+                pooled += weight * belief
+            elif weight < POOLED_SHARE * total:
+                pooled += weight * POOLED_CONCENTRATION * unit(belief)
             else:
-                rest_weight += weight
-                rest += weight * belief / max(abs(belief) / 2, 1)
-        if rest_weight:
-            moves.append(self._move(soon * rest_weight / total, rest / rest_weight))
+                moves.append(self._move(soon * weight / total, belief))
+                continue
+            pooled_weight += weight
+        if pooled_weight:
+            moves.append(self._move(soon * pooled_weight / total, pooled / pooled_weight))
         return moves
 
-    def _course_cues(self, cues: Cues) -> list[tuple[float, complex]]:
-        onward = COURSE_CONCENTRATION * unit(cues.last_pan)
-        return list(zip(self._courses, (onward, -onward, 0j), strict=True))
+    def _beliefs(self, cues: Cues) -> tuple[list[tuple[float, complex]], float]:
+        """Weigh each course, with the return stroke believed and with it ignored."""
+        place = PLACE_CONCENTRATION * cues.place
+        readings = [(1.0, place)]
+        if cues.hover:
+            cue, tells = _return_cue(cues.hover), self._return_tells
+            readings = [(tells / _normaliser(cue), cue + place), (1 - tells, place)]
+        beliefs, total = [], 0.0
+        for course_weight, course in self._courses(cues):
+            course_weight /= _normaliser(course)
+            for reading_weight, reading in readings:
+                weight = course_weight * reading_weight * _normaliser(course + reading)
+                beliefs.append((weight, course + reading))
+                total += weight
+        return beliefs, total
 
-    def _hover_cues(self, cues: Cues) -> list[tuple[float, complex]]:
-        cue = RETURN_CONCENTRATION * _announcement(cues.hover) * unit(cues.hover)
-        return [(self._return_tells, cue), (1 - self._return_tells, 0j)]
+    def _courses(self, cues: Cues) -> list[tuple[float, complex]]:
+        if not cues.last_pan:
+            return [(1.0, 0j)]
+        onward = COURSE_CONCENTRATION * unit(cues.last_pan)
+        turns = 1 - self._keeps_on - self._goes_back
+        return [(self._keeps_on, onward), (self._goes_back, -onward), (turns, 0j)]
 
     def _move(self, chance: float, belief: complex) -> Move:
         spread = max(abs(belief), ANY_DIRECTION**-2) ** -0.5
@@ -125,19 +148,20 @@ class ZoomHabits:
     """How often this person's next act is a zoom, and by how much they then zoom."""
 
     def __init__(self) -> None:
-        self._acts = PRIOR_PANS
+        self._acts = PRIOR_ACTS
         self._inward = self._outward = 0.0
-        self.usual_factor = 2.0
+        self._usual_factor = 2.0
 
     def learn(self, factor: float) -> None:
         """Take in a finished act: a burst of zooming, or with a factor of 1 a pan."""
-        self._acts = min(self._acts + 1, REMEMBERED_PANS)
+        self._acts = min(self._acts + 1, REMEMBERED_ACTS)
         rate = 1 / self._acts
         self._inward += rate * ((factor > 1) - self._inward)
         self._outward += rate * ((factor < 1) - self._outward)
         if factor != 1:
-            self.usual_factor *= (min(max(factor, 1 / factor), 4) / self.usual_factor) ** rate
+            size = min(max(factor, 1 / factor), LARGEST_USUAL_ZOOM)
+            self._usual_factor *= (size / self._usual_factor) ** rate
 
     def next_zooms(self) -> list[tuple[float, float]]:
         """Give the chance and the factor of each way."""
-        return [(self._inward, self.usual_factor), (self._outward, 1 / self.usual_factor)]
+        return [(self._inward, self._usual_factor), (self._outward, 1 / self._usual_factor)]

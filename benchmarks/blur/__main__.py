@@ -12,7 +12,7 @@ from typer import Option
 
 from foreslide.app.traces import TraceError
 
-from .budgets import SETTINGS, STRATEGIES, SWEEP, TUNED_OVER_HTTP2, Settings
+from .budgets import SETTINGS, SWEEP, TUNED_OVER_HTTP2, Settings
 from .link import LinkShape
 from .measures import summarise
 from .people import read_people
@@ -33,7 +33,7 @@ def main(
     ] = None,
     link: Annotated[str, Option(help="Round trip and rate.")] = "200ms,10Mbit",
     scenario: Scenario = "scan",
-    strategies: Annotated[str, Option(help="Separated by commas.")] = ",".join(STRATEGIES),
+    strategies: Annotated[str, Option(help="Separated by commas.")] = ",".join(SETTINGS),
     people: Annotated[int, Option(min=1, help="How many people's traces to replay.")] = 4,
     seconds: Annotated[float, Option(min=1, help="The length of each person's session.")] = 50,
     zoom: Annotated[
@@ -90,8 +90,8 @@ def _variants(strategies: str, server: Transport, *, sweeping: bool) -> list[tup
     chosen = SETTINGS | {"tuned": TUNED_OVER_HTTP2} if server == "http2" else SETTINGS
     variants = []
     for name in dict.fromkeys(map(str.strip, strategies.split(","))):
-        if name not in STRATEGIES:
-            raise ValueError(f"{name!r} is not one of {', '.join(STRATEGIES)}")
+        if name not in SETTINGS:
+            raise ValueError(f"{name!r} is not one of {', '.join(SETTINGS)}")
         budgets = SWEEP[name] if sweeping and name in SWEEP else [chosen[name]]
         variants += [(name, settings) for settings in budgets]
     return variants

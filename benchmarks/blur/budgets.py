@@ -1,24 +1,32 @@
 """Each strategy's settings, and the same from a thrifty budget to a lavish one.
 
-`python -m benchmarks.blur.tune` chose them on other people than those reported on.
+`python -m benchmarks.blur.tune` chose the rivals' on other people than those reported on.
 """
 
 Settings = dict[str, float]
 
-STRATEGIES = ("stock", "tuned", "ring", "heading", "velocity", "foreslide", "oracle")
+SWEEP: dict[str, list[Settings]] = {
+    "ring": [{"margin": margin} for margin in (0.6, 1, 1.4, 1.8)],
+    "heading": [
+        {"margin": 0.43, "ahead": 0.73, "marginAhead": 0.43},
+        {"margin": 0.53, "ahead": 1.61, "marginAhead": 0.46},
+        {"margin": 1.05, "ahead": 2.95, "marginAhead": -0.08},
+        {"margin": 1.52, "ahead": 3.07, "marginAhead": 0.37},
+    ],
+    "velocity": [
+        {"margin": 0.48, "aheadMs": 61, "marginAhead": 0.52},
+        {"margin": 0.72, "aheadMs": 138, "marginAhead": 0.82},
+        {"margin": 1.0, "aheadMs": 216, "marginAhead": 1.02},
+        {"margin": 1.84, "aheadMs": 264, "marginAhead": 0.24},
+    ],
+    "foreslide": [{"price": 1.3}, {}, {"price": 0.3}, {"price": 0.15}],
+}
 
+# The second of each sweep spends as many bytes as a ring of one tile does.
 SETTINGS: dict[str, Settings] = {
     "stock": {},
     "tuned": {"imageLoaderLimit": 6},
-    "ring": {"margin": 1},
-    "heading": {"margin": 0.6, "ahead": 1.5, "marginAhead": 0},
-    "velocity": {"margin": 0.8, "aheadMs": 250, "marginAhead": 0},
-    "foreslide": {},
+    **{strategy: budgets[1] for strategy, budgets in SWEEP.items()},
     "oracle": {"aheadMs": 500},
 }
 TUNED_OVER_HTTP2: Settings = {"imageLoaderLimit": 16}
-
-SWEEP: dict[str, list[Settings]] = {
-    "ring": [{"margin": margin} for margin in (0.5, 1, 1.5, 2)],
-    "foreslide": [{"price": price} for price in (0.3, 0.1, 0.03)],
-}

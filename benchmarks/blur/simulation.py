@@ -47,8 +47,8 @@ def session_of(script: Script, predictor: Predictor) -> dict[str, Any]:
         forecast = forecast_view(forecaster, sample, gesture, view)
         forecasts.append(
             {
-                "message": {"t": sample.t, "view": forecast.model_dump()},
-                "bytes": REST_OF_REPLY_BYTES + len(forecast.model_dump_json()),
+                "message": {"t": sample.t, "view": forecast},
+                "bytes": REST_OF_REPLY_BYTES + len(json.dumps(forecast, separators=(",", ":"))),
             }
         )
     return {"script": script.for_page(), "forecasts": forecasts}

@@ -140,14 +140,27 @@ describe("with a forecast", () => {
     const forecast = forecastOf({ ...RIGHT, dx: 512, stretch: 0.1 });
     const planner = new Planner(pyramid);
     plan({}, planner);
+    plan({ now: 100, target: { ...HOME, x: HOME.x + 512 } }, planner);
     const later = { now: 300, target: { ...HOME, x: HOME.x + 512 }, forecast };
     assert.ok(guesses(later, planner).length < guesses(later).length);
   });
 
   test("a drag is followed before the service has heard of it", () => {
     const target = { ...HOME, y: HOME.y - 256 };
-    const tiles = guesses({ current: HOME, target, forecast: forecastOf() });
+    const planner = new Planner(pyramid);
+    plan({}, planner);
+    const tiles = guesses({ now: 100, target, forecast: forecastOf() }, planner);
     assert.ok(tiles.length > 0 && span(tiles, "y")[1] < 97);
+  });
+
+  test("ring comes back while the service is slow, but not because the hand rests", () => {
+    const planner = new Planner(pyramid);
+    const hasRing = (now, t) =>
+      tier(plan({ now, forecast: { ...forecastOf(), t } }, planner), "ring").length > 0;
+    assert.deepEqual(
+      [hasRing(250, 0), hasRing(5000, 0), hasRing(7000, 6000), hasRing(7100, 6900)],
+      [false, false, true, false],
+    );
   });
 
   test("a zoom is met at the finer level around its centre, unless that level is dear", () => {

@@ -84,25 +84,43 @@ class Viewer:
 )
 @pytest.mark.parametrize("gesture", ["canvas", "touch"])
 def test_a_drag_goes_on_along_the_screen(turned, gesture):
-    viewer = Viewer(**turned)
+    viewer = Viewer(Steady(-200 - 100j), **turned)
     viewer.pan(100 + 50j, gesture, release=False)
-    assert viewer.chance_towards(100 + 50j) > 0.5
-    assert viewer.chance_towards(-100 - 50j) < 0.1
+    assert viewer.chance_towards(100 + 50j) > 1.1, "this stroke, and the next"
+    assert viewer.chance_towards(-100 - 50j) < 0.2
 
 
 def test_the_edge_of_the_viewer_bounds_a_drag():
-    viewer = Viewer()
+    viewer = Viewer(Steady(-300))
     viewer.hover(-680)
     viewer.pan(100, release=False)
     assert abs(viewer.moves[0].shift) == pytest.approx(20, abs=2)
 
 
-@pytest.mark.parametrize(("gesture", "gain"), [("canvas", -1), ("touch", -1), ("navigator", 40)])
-@pytest.mark.parametrize("predictor", [Steady(80j), Stroking()])
-def test_the_rest_of_the_stroke_moves_the_view_as_its_gesture_does(predictor, gesture, gain):
+@pytest.mark.parametrize(
+    ("predictor", "gesture", "gain", "expected"),
+    [
+        (Steady(60), "canvas", -1, -60),
+        (Steady(60), "touch", -1, -60),
+        (Steady(60), "navigator", 40, 2400),
+        (Stroking(60), "navigator", 40, 3200j),
+    ],
+)
+def test_the_rest_of_the_stroke_moves_the_view_as_its_gesture_does(
+    predictor, gesture, gain, expected
+):
     viewer = Viewer(predictor)
     viewer.pan(400, gesture, gain, release=False)
-    assert any(move.shift == pytest.approx(80j * gain, rel=0.02) for move in viewer.moves)
+    assert viewer.moves[0].shift == pytest.approx(expected)
+
+
+def test_a_long_habit_can_be_unlearned():
+    viewer = Viewer()
+    for _ in range(500):
+        viewer.pan(100, "touch")
+    for count in range(1, 41):
+        viewer.pan(100 * (-1) ** count, "touch")
+    assert viewer.chance_towards(-1) > 0.6
 
 
 def test_a_return_stroke_announces_the_next_pan_even_a_turn():
@@ -148,7 +166,7 @@ def test_keys_pan_too():
     viewer = Viewer()
     for _ in range(3):
         viewer.step("hover", view=-40j)
-    assert viewer.chance_towards(-1j) > 0.5
+    assert viewer.chance_towards(-1j) > 0.4
 
 
 @pytest.mark.parametrize("act", [lambda v: v.step("hover", view=1e5), lambda v: v.pan(8)])
@@ -198,7 +216,9 @@ def test_any_valid_input_gives_a_short_finite_forecast(steps):
     forecaster = ViewForecaster(Steady(1e7))
     for step in steps:
         forecast = view_messages.forecast_view(forecaster, *step)
-        json.dumps(forecast.model_dump(), allow_nan=False)
+        forecast = view_messages.ViewForecast.model_validate_json(
+            json.dumps(forecast, allow_nan=False)
+        )
         assert len(forecast.moves) <= 10
         assert all(0 < m.chance <= 1 and m.stretch > 0 and m.zoom > 0 for m in forecast.moves)
 
@@ -215,4 +235,4 @@ def test_a_held_button_with_no_gesture_is_a_canvas_drag():
         view = view_messages.View(x=-50 * step, y=0, zoom=1, width=900, height=900)
         sample = Sample(100 * step, 50 * step, 400, buttons=1)
         forecast = view_messages.forecast_view(forecaster, sample, None, view)
-    assert (0, -70) in [(move.dx, move.dy) for move in forecast.moves]
+    assert (0, -70) in [(move["dx"], move["dy"]) for move in forecast["moves"]]

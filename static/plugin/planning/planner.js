@@ -7,21 +7,28 @@ import { between, screenOffset, shareShown, shifted, tileSizePx, tilesInView } f
 /** @import { PlacedTile } from "./geometry.js" */
 /** @import { Forecast, Move, PlannedTile, Pyramid, Situation, View } from "./types.js" */
 
-/** Chosen with `python -m benchmarks.blur.tune`. */
+/** Chosen in the blur benchmark's simulator, on other people than those it reports on. */
 export const TUNING = {
-  /** The budget: the least gain per wasted tile for which a tile is fetched. */
-  price: 0.45,
+  /** The budget: the least gain for which a tile is fetched. A lower price buys more tiles. */
+  price: 0.72,
+  /** How far off a tile can wait: this much, and more for each ms that the link makes it wait. */
   leadPx: 200,
   leadPxPerMs: 1.5,
+  /** How far the view moves on while a late tile loads. */
   latePx: 220,
+  /** How far a forecast is trusted when it says that a tile will not be wasted. */
   sureness: 0.8,
-  momentumChance: 1,
-  momentumReach: 1,
-  momentumSpread: 0.3,
-  zoomGain: 2,
+  /** The target's latest movement goes on with this chance, for this many times as far. */
+  momentumChance: 0.6,
+  momentumReach: 3,
+  /** A zoom needs a screenful at once, so each of its tiles is awaited this much longer. */
+  zoomGain: 2.8,
 };
 
+const MOMENTUM_MS = 100;
 const RING_TILES = 1;
+/** A service that takes this much longer than the link gives too little warning to go without ring. */
+const TOO_LATE_MS = 400;
 const DEEPEST_GUESS_TILES = 4;
 const TARGET_MEMORY_MS = 2000;
 const USUAL_TILE_BYTES = 15_000;
@@ -40,6 +47,7 @@ export class Planner {
   #targets = [];
   /** @type {Map<number, number>} The usual size of a tile, by level. */
   #bytes = new Map();
+  #newest = { t: NaN, lateMs: 0 };
 
   /** @param {Pyramid} pyramid */
   constructor(pyramid, tuning = TUNING) {
@@ -63,12 +71,16 @@ export class Planner {
    * @returns {PlannedTile[]}
    */
   plan(situation) {
-    const { now, target, forecast } = situation;
+    const { now, target, forecast, link } = situation;
     this.#targets.push({ now, target });
     while (this.#targets[1]?.now < now - TARGET_MEMORY_MS) this.#targets.shift();
-    const guesses = forecast
-      ? this.#forecastTiles(situation, forecast)
-      : ringTiles(this.#pyramid, target, RING_TILES);
+    if (forecast && forecast.t !== this.#newest.t) {
+      this.#newest = { t: forecast.t, lateMs: now - forecast.t - link.roundTripMs };
+    }
+    const guesses = forecast ? this.#forecastTiles(situation, forecast) : [];
+    if (!forecast || this.#newest.lateMs > TOO_LATE_MS) {
+      guesses.push(...ringTiles(this.#pyramid, target, RING_TILES));
+    }
     return ranked(neededTiles(this.#pyramid, situation), guesses);
   }
 
@@ -77,7 +89,7 @@ export class Planner {
    * @param {Forecast} forecast
    */
   #forecastTiles(situation, { t, view: { moves } }) {
-    const { target: origin } = this.#targets.findLast(({ now }) => now <= t) ?? this.#targets[0];
+    const origin = this.#targetAt(t);
     const pans = moves.filter((move) => move.zoom === 1);
     const zooms = moves.filter((move) => move.zoom !== 1);
     return [
@@ -91,12 +103,12 @@ export class Planner {
    * @param {View} origin The target when the moves were forecast.
    * @param {Move[]} moves
    */
-  #panTiles({ current, target, link }, origin, moves) {
+  #panTiles({ now, target, link }, origin, moves) {
     const tuning = this.#tuning;
     const done = screenOffset(origin, target);
     const rays = [
       ...moves.flatMap((move) => raysOf(move, done)),
-      ...raysOf(this.#momentum(current, target), NOT_MOVED),
+      ...raysOf(this.#momentum(this.#targetAt(now - MOMENTUM_MS), target), NOT_MOVED),
     ];
     const sizePx = tileSizePx(this.#pyramid, target);
     const edgeBytes = ((target.width + target.height) / sizePx) * this.#tileBytes(target);
@@ -109,19 +121,19 @@ export class Planner {
   }
 
   /**
-   * The springs' lag is the hand's recent velocity, known a round trip before any forecast of it.
-   * @param {View} current
+   * The target's latest movement, carried on: it is known a round trip before any forecast of it.
+   * @param {View} before
    * @param {View} target
    * @returns {Move}
    */
-  #momentum(current, target) {
-    const { momentumChance, momentumReach, momentumSpread } = this.#tuning;
-    const { dx, dy } = current.zoom === target.zoom ? screenOffset(current, target) : NOT_MOVED;
+  #momentum(before, target) {
+    const { momentumChance, momentumReach } = this.#tuning;
+    const { dx, dy } = before.zoom === target.zoom ? screenOffset(before, target) : NOT_MOVED;
     return {
       chance: momentumChance,
       dx: dx * momentumReach,
       dy: dy * momentumReach,
-      spread: momentumSpread,
+      spread: 0.2,
       stretch: 0.8,
       zoom: 1,
     };
@@ -143,6 +155,11 @@ export class Planner {
         (tile) => gain * shareShown(tile, view),
       );
     });
+  }
+
+  /** @param {number} time */
+  #targetAt(time) {
+    return (this.#targets.findLast(({ now }) => now <= time) ?? this.#targets[0]).target;
   }
 
   /** @param {View} view */
