@@ -52,6 +52,10 @@ def open_large_image(name: str, path: Path, quality: int) -> TileSource:
         edge="crop",
         style={"icc": False},
     )
+    if name == "tifffile":
+        # It decodes all of a small slide on opening. Dropped, that is done again for the first
+        # tile, where it is timed like everyone else's decoding.
+        source._zarrcache.clear()
     return lambda below, column, row: source.getTile(column, row, source.levels - 1 - below)
 
 
