@@ -46,7 +46,7 @@ def open_viewer(browser, portal):
                 open_page(browser, width=WIDTH, height=HEIGHT, **(context or {}))
             )
             viewer = Viewer(page)
-            page.goto(f"{portal.url}/viewer{version}")
+            page.goto(portal.page_url(version))
             viewer.js("start", {"sources": sources, "options": {}} | start)
             if settle:
                 viewer.settle()

@@ -10,8 +10,8 @@ from tests.support.browser import drag
 
 WIDTH, HEIGHT = 400, 300
 TOKEN = "a-token/that+needs?encoding~>>>"
-SLOW = {"rttMs": 200, "mbitPerSecond": 50}
-"""A link on which it pays to fetch well ahead."""
+FAR_SIGHTED = {"link": {"rttMs": 200, "mbitPerSecond": 50}, "zoom": 0.6}
+"""A link on which it pays to fetch well ahead, and tiles so small that this outreaches the ring."""
 TILE_URL = re.compile(r"_files/(\d+)/(\d+)_(\d+)\.")
 
 

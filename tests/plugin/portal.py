@@ -54,12 +54,17 @@ class Portal(ThreadingHTTPServer):
         }
         self.gate = threading.Event()
         """Tiles are held back while it is clear."""
+        self.visit = 0
         self.reset()
 
     def reset(self):
+        self.visit += 1
         self.requests = []
         self.status = lambda request: 200
         self.gate.set()
+
+    def page_url(self, version):
+        return f"{self.url}/viewer{version}?visit={self.visit}"
 
     def tiles(self, image="a"):
         return [request.tile for request in self.requests if request.image == image]
@@ -113,7 +118,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def send_tile(self, image, tile, query):
         request = Request(image, tile, query, dict(self.headers))
-        self.server.requests.append(request)
+        # An earlier test's page may send its queued requests as it closes.
+        if self.headers["Referer"].endswith(f"?visit={self.server.visit}"):
+            self.server.requests.append(request)
         self.server.gate.wait()
         status = self.server.status(request)
         self.reply(jpeg(min(TILE, 2 ** tile[0])) if status == 200 else b"", "image/jpeg", status)

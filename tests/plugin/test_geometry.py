@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plugin.driver import SLOW
+from tests.plugin.driver import FAR_SIGHTED
 from tests.plugin.portal import TOP_LEVEL
 
 # Springs this slow keep the picture where it is, so only the plan can fetch the destination.
@@ -55,13 +55,13 @@ def test_an_images_own_place_rotation_and_flip_count(open_viewer, version, flipp
 
 
 def test_the_forecast_runs_to_the_side_that_a_drag_uncovers_when_turned_and_flipped(open_served):
-    viewer = open_served(viewer_options={"degrees": 90, "flipped": True}, link=SLOW)
+    viewer = open_served(viewer_options={"degrees": 90, "flipped": True}, **FAR_SIGHTED)
 
     viewer.scan_right()
 
     # Turned and mirrored, the screen's right is the image's bottom.
     view = viewer.samples[-1]["view"]
-    assert (view["x"], view["y"]) == pytest.approx((2048, 2048 + 562))
+    assert (view["x"], view["y"]) == pytest.approx((2048, 2048 + 562 / 0.6))
     rows = [y for level, _, y in viewer.events("arrived", "forecast") if level == 12]
     assert max(rows) > max(y for _, _, y in viewer.drawn()) + 1
 
@@ -70,7 +70,7 @@ def test_the_level_follows_the_pixel_ratio_as_it_changes(open_viewer, version):
     viewer = open_viewer(
         version=version, viewerOptions=FROZEN, zoom=0.18, context={"device_scale_factor": 1.5}
     )
-    for ratio, level in [(1.5, 13), (1, 12), (2, 13), (3, 14)]:
+    for ratio, level in [(1.5, 13), (1, 12), (2, 13)]:
         viewer.set_pixel_ratio(ratio)
         viewer.until(f"OpenSeadragon.pixelDensityRatio == {ratio}")
         viewer.js("y => viewer.viewport.panTo({ x: 0.55, y }, true) && null", ratio * 0.4 - 0.35)

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from tests.plugin.driver import SLOW
+from tests.plugin.driver import FAR_SIGHTED
 from tests.support.browser import drag
 
 
 def test_a_prediction_fetches_a_tile_that_is_later_shown_without_a_second_download(open_served):
-    blind = open_served(options={"predictions": False}, link=SLOW)
+    blind = open_served(options={"predictions": False}, **FAR_SIGHTED)
     blind.scan_right()
-    viewer = open_served(link=SLOW)
+    viewer = open_served(**FAR_SIGHTED)
     viewer.scan_right()
 
     assert viewer.drawn() == blind.drawn()
