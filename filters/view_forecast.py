@@ -115,6 +115,8 @@ class ViewForecaster:
             return []
         if pan.gesture != "navigator":
             rest, stretch = self._cursor_ahead()
+            if (rest * pan.view_moved.conjugate()).real > 0:
+                return []  # The cursor is expected to come back, which it does with the button up.
             room = view.room(self._cursor, unit(rest))
             return _stroke_move(-unit(rest) * min(abs(rest), room), stretch)
         # The least slip of the hand on the navigator moves the view by tiles, and any way.

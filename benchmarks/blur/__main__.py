@@ -69,14 +69,15 @@ def main(
             write_script(scenario, person, servers.slide_px, seconds, zoom, seed)
             for person in persons
         ]
-        trials = [Trial(script, *variant, shape) for script in scripts for variant in variants]
+        # Pages that run side by side replay different people, so their busiest moments differ.
+        trials = [Trial(script, *variant, shape) for variant in variants for script in scripts]
         outcomes = asyncio.run(
             replay_all(trials, servers, at_once, lambda done: log.print(f"{done}/{len(trials)}"))
         )
 
     curves: dict[str, list[dict[str, Any]]] = {}
     for index, (strategy, settings) in enumerate(variants):
-        figures = summarise(outcomes[index :: len(variants)])
+        figures = summarise(outcomes[index * len(scripts) : (index + 1) * len(scripts)])
         curves.setdefault(strategy, []).append({**figures, "settings": settings})
     if as_json:
         print(json.dumps(curves if sweep else {name: only for name, (only,) in curves.items()}))

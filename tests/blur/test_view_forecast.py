@@ -100,8 +100,8 @@ def test_the_edge_of_the_viewer_bounds_a_drag():
 @pytest.mark.parametrize(
     ("predictor", "gesture", "gain", "expected"),
     [
-        (Steady(60), "canvas", -1, -60),
-        (Steady(60), "touch", -1, -60),
+        (Steady(-60), "canvas", -1, 60),
+        (Steady(-60), "touch", -1, 60),
         (Steady(60), "navigator", 40, 2400),
         (Stroking(60), "navigator", 40, 3200j),
     ],
@@ -112,6 +112,12 @@ def test_the_rest_of_the_stroke_moves_the_view_as_its_gesture_does(
     viewer = Viewer(predictor)
     viewer.pan(400, gesture, gain, release=False)
     assert viewer.moves[0].shift == pytest.approx(expected)
+
+
+def test_the_coming_return_stroke_is_no_move_of_the_view():
+    viewer = Viewer(Steady(300))
+    viewer.pan(400, release=False)
+    assert viewer.chance_towards(-1) < 0.1
 
 
 def test_a_long_habit_can_be_unlearned():
