@@ -31,23 +31,30 @@ WATCH_OVERLAY = """() => {
 }"""
 
 
+def overhear(page):
+    """Collect, from sockets opened hereafter, the samples by their time and the predictions."""
+    samples, predictions = {}, []
+
+    def note(text):
+        if (message := json.loads(text))["type"] == "sample":
+            samples[message["t"]] = message
+
+    def listen(socket):
+        if socket.url.endswith("/v1/predict"):
+            socket.on("framesent", note)
+            socket.on("framereceived", lambda text: predictions.append(json.loads(text)))
+
+    page.on("websocket", listen)
+    return samples, predictions
+
+
 def number_in(locator):
     return float(re.search(r"[\d.]+", locator.text_content().replace(",", ""))[0])
 
 
 def test_the_synthetic_slide_opens_labelled_with_its_panel_live(browser, server):
     with visit(browser, server, width=800) as page:
-        samples, predictions = {}, []
-
-        def listen(socket):
-            if socket.url.endswith("/v1/predict"):
-                socket.on("framesent", lambda text: note(json.loads(text)))
-                socket.on("framereceived", lambda text: predictions.append(json.loads(text)))
-
-        def note(message):
-            samples[message.get("t")] = message
-
-        page.on("websocket", listen)
+        samples, predictions = overhear(page)
         page.reload()
         expect(page.get_by_text("Synthetic: not real tissue")).to_be_visible()
         expect(page.locator("#predictor-state")).to_have_text("Live")
@@ -101,6 +108,7 @@ def test_one_hand_drives_both_sides_and_stock_is_the_blurred_one(page):
 
     choose(page, "biopsy")
     wait_until_sharp(page)
+    samples, _ = overhear(page)
     button(page, "Compare").click()
     expect(page.locator(".score h2")).to_have_text(["Stock OpenSeadragon", "Foreslide"])
     wait_until_sharp(page)
@@ -113,11 +121,15 @@ def test_one_hand_drives_both_sides_and_stock_is_the_blurred_one(page):
     button(page, "Reset counts").click()
     for step, side in enumerate([".pane:first-child", ".pane:last-child"], 1):
         x, y = middle(page, side)
-        drag(page, (x + 150, y), (x - 150, y), steps=4)
+        drag(page, (x, y), (x - 300, y), steps=4)  # It ends outside its pane.
         assert view(page)["x"] == approx(1500 + 300 * step, abs=2)
         assert_together()
         wait_until_sharp(page)
     wait_until(lambda: np.subtract(*map(number_in, page.locator(".seconds").all())) > 0)
+    # The predictor saw the same drag from either side.
+    end = page.locator(".pane:last-child").bounding_box()["width"] / 2 - 300
+    wait_until(lambda: page.evaluate("true") and any(at["x"] < end + 2 for at in samples.values()))
+    assert min(at["x"] for at in samples.values()) == approx(end, abs=2)
 
     page.mouse.move(*middle(page, ".pane:first-child"))
     page.mouse.wheel(0, -100)
