@@ -30,6 +30,12 @@ test("lone tiles do not make the link look slow", () => {
   near(link.bytesPerMs, 1250);
 });
 
+test("one slow tile after a long rest does not make the link look far", () => {
+  const link = exercise(new Link(), { roundTripMs: 200, bytesPerMs: 1250 });
+  link.delivered({ bytes: 10_000, sentAt: 60_000, at: 63_000 });
+  near(link.roundTripMs, 208);
+});
+
 test("follows a link that gets worse", () => {
   const link = exercise(new Link(), { roundTripMs: 20, bytesPerMs: 10_000 });
   exercise(link, { roundTripMs: 300, bytesPerMs: 500, from: 25_000 });

@@ -47,6 +47,7 @@ describe("without a forecast", () => {
       ],
     );
     assert.equal(tiles.length, 36);
+    assert.deepEqual(span(tier(tiles, "ring").slice(0, 8), "y"), [98, 101], "the near sides first");
   });
 
   test("nothing beyond the image is planned", () => {
@@ -117,6 +118,36 @@ describe("with a forecast", () => {
       const [low, high] = span(tiles, axis);
       assert.ok(low < 98 && high > 101);
     }
+  });
+
+  test("a vaguer direction spreads the guesses, and still favours its side", () => {
+    const worths = (spread) => {
+      const tiles = guesses({ forecast: forecastOf({ ...RIGHT, chance: 4, spread }) });
+      return (x, y) => tiles.find((tile) => tile.x === x && tile.y === y)?.worth ?? 0;
+    };
+    assert.ok(worths(0.6)(102, 102) > worths(0.01)(102, 102));
+    assert.ok(worths(1)(102, 100) > worths(1)(97, 100));
+  });
+
+  test("a tile that would only be grazed is worth less", () => {
+    const tiles = guesses({ forecast: forecastOf({ ...RIGHT, spread: 0 }) });
+    const [grazed, whole] = [101, 100].map((y) => tiles.find((t) => t.x === 102 && t.y === y));
+    assert.ok(grazed.worth < whole.worth);
+  });
+
+  test("a move that has outrun its median is expected to go on", () => {
+    const planner = new Planner(pyramid);
+    const target = { ...HOME, x: HOME.x + 1024 };
+    plan({}, planner);
+    plan({ now: 100, target }, planner);
+    assert.ok(guesses({ now: 300, target, forecast: forecastOf(RIGHT) }, planner).length > 0);
+  });
+
+  test("the drift of a zoom about the cursor is not taken for a drag", () => {
+    const planner = new Planner(pyramid);
+    plan({ target: { ...HOME, zoom: 0.8 } }, planner);
+    const target = { ...HOME, y: HOME.y - 256 };
+    assert.deepEqual(guesses({ now: 100, target, forecast: forecastOf() }, planner), []);
   });
 
   test("an unlikely, short or empty move costs nothing", () => {
