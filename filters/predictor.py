@@ -22,7 +22,7 @@ class Sample(NamedTuple):
 
 
 class Displacement(NamedTuple):
-    """The expected move over the next `ms`, and the radius that holds the true one 9 times in 10."""
+    """The expected move in the next `ms`, and the radius that holds the true one 9 times in 10."""
 
     ms: float
     dx: float

@@ -3,12 +3,13 @@
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from .stored import Stored, rounded
 from .trace import Floats
 
-_MAX_COMPONENTS = 8
+_MAX_COMPONENTS, _MAX_STORED_COMPONENTS = 8, 64
 _STROKES_PER_COMPONENT = 150
 
 _Row = Annotated[list[Annotated[float, Field(ge=-20, le=20)]], Field(min_length=7, max_length=7)]
@@ -18,7 +19,9 @@ _Matrix = Annotated[list[_Row], Field(min_length=7, max_length=7)]
 class Prior(Stored):
     """Its axes are `stroke.PARAMETER_NAMES`, with t0 measured from the start of the peak."""
 
-    weights: list[Annotated[float, Field(gt=0, le=1)]] = Field(min_length=1, max_length=64)
+    weights: list[Annotated[float, Field(gt=0, le=1)]] = Field(
+        min_length=1, max_length=_MAX_STORED_COMPONENTS
+    )
     means: list[_Row]
     covariances: list[_Matrix]
 
@@ -32,7 +35,7 @@ class Prior(Stored):
             raise ValueError("covariances must be symmetric and positive definite")
         return self
 
-    def draw(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def draw(self, count: int, random: np.random.Generator) -> tuple[Floats, NDArray[np.int64]]:
         """Give `count` strokes, with shape (7, count), and the component of each."""
         weights = np.array(self.weights)
         components = random.choice(len(weights), count, p=weights / weights.sum())
@@ -52,4 +55,15 @@ def learn_prior(parameters: Floats, *, seed: int) -> Prior:
         weights=rounded(np.maximum(mixture.weights_, 1e-6)),
         means=rounded(mixture.means_),
         covariances=rounded(mixture.covariances_),
+    )
+
+
+def blend(old: Prior, new: Prior, new_share: float) -> Prior:
+    """Mix two priors, keeping the heaviest components if there are too many."""
+    weights = np.r_[(1 - new_share) * np.array(old.weights), new_share * np.array(new.weights)]
+    kept = np.argsort(-weights)[:_MAX_STORED_COMPONENTS]
+    return Prior(
+        weights=rounded(np.maximum(weights[kept] / weights[kept].sum(), 1e-6)),
+        means=rounded(np.array(old.means + new.means)[kept]),
+        covariances=rounded(np.array(old.covariances + new.covariances)[kept]),
     )

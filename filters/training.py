@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from .fitting import fit_strokes
 from .model import Model, TrainedOn
-from .prior import learn_prior
+from .prior import blend, learn_prior
 from .rivals import tune_rivals
 from .sir.classic_tuning import tune_classic
 from .sir.draws import Draws
@@ -21,6 +21,7 @@ from .sir.tuning import tune_cloud
 from .trace import Trace
 
 MIN_STROKES = 20
+_STROKES_TO_EQUAL_A_PRIOR = 5000
 
 Progress = Callable[[str, int, int], None]
 """Is told the stage's name, how much of it is done, and how much there is."""
@@ -39,7 +40,7 @@ def train(
 ) -> Model:
     """The same traces and seed give the same model on the same kind of processor.
 
-    With `refine`, the filter and its read-out start from that model's, which takes far less data.
+    With `refine`, that model's prior and read-out move towards the traces, which takes less data.
     """
     # Threads would add sums in an order that varies, and these matrices are too small to gain.
     with threadpool_limits(1):
@@ -57,13 +58,19 @@ def _train(traces: Sequence[Trace], seed: int, progress: Progress, refine: Model
         )
     progress("Learning the prior", 0, 1)
     prior = learn_prior(np.array([fitted.parameters for fitted in strokes]), seed=seed)
+    if refine:
+        prior = blend(
+            refine.prior, prior, len(strokes) / (len(strokes) + _STROKES_TO_EQUAL_A_PRIOR)
+        )
     classic = tune_classic(strokes, random)
     progress("Tuning the rivals", 0, 1)
     rivals = tune_rivals(traces, seed=seed)
 
     draws = Draws(prior)
-    first_settings = refine.sir.cloud if refine else CloudSettings()
-    cloud = tune_cloud(traces, draws, first_settings, partial(progress, "Tuning the filter"))
+    if refine:
+        cloud = refine.sir.cloud  # Its read-out has learned to read a cloud with these settings.
+    else:
+        cloud = tune_cloud(traces, draws, CloudSettings(), partial(progress, "Tuning the filter"))
     new_perception = partial(Perception, cloud, draws)
     examples = collect_examples(
         traces, new_perception, random, partial(progress, "Replaying traces")

@@ -153,7 +153,7 @@ def _check_due_forecasts(
 @compiled
 def _nudge(weights: Singles, features: Singles, amount: float) -> None:
     """Change the weights by the least that moves their output on `features` by about `amount`."""
-    step = np.float32(amount / (_dot(features, features) + 1))
+    step = np.float32(amount / (_dot(features, features) + 0.1))
     for j in range(len(weights)):
         weights[j] += step * features[j]
 

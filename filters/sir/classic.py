@@ -77,7 +77,8 @@ class ClassicPredictor:
     def _walked(self) -> Floats:
         parents = systematic_resample(self._weights, len(self._weights), self._random.random())
         steps = self._random.standard_normal(self._particles.shape)
-        return self._particles[:, parents] + np.array(self._settings.walk)[:, None] * steps
+        deviations = np.array(self._settings.walk)[:, None]
+        return np.asarray(self._particles[:, parents] + deviations * steps)
 
     def _weigh(self, speed: float, elapsed_s: float) -> None:
         # However long a walk goes on, it must stay where the exponentials are finite.

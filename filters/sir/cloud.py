@@ -20,8 +20,12 @@ from .settings import CloudSettings
 TICK_S = TICK_MS / 1000
 HABIT_MIN_PX = 3.0
 """Smaller moves are jitter, and say nothing of the person's strokes."""
+MOST_HABIT = (3.0, 1.0)
+"""Steady motion looks like an ever larger, ever slower stroke; the habit must not chase it."""
 LEAST_LIKELIHOOD = 1e-20
 """Keeps the weights defined when no particle explains an observation."""
+_NOW_AND_AHEAD_S = np.r_[0, layout.AHEAD_S][:, None]
+_PART_SHARES = np.diff(layout.PART_EDGES)
 
 
 def systematic_resample(weights: Floats, count: int, offset: float) -> NDArray[np.intp]:
@@ -36,40 +40,57 @@ def student_t(squared_score: Floats) -> Floats:
 
 
 class StrokeModel:
-    """The laws of birth, walk and observation, apart from the algorithm that uses them."""
+    """One person's laws of walk, birth and observation, apart from the algorithm that uses them."""
 
-    def __init__(self, settings: CloudSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: CloudSettings, draws: Draws) -> None:
+        self.settings, self._draws = settings, draws
+        self.habit = np.zeros(2)
+        """How far this person's log size and tempo (µ) lie from the prior's."""
 
-    def walk(self, particles: Floats, elapsed_s: float, normals: Floats) -> None:
+    def survivors(self, count: int, observation: Floats) -> int:
+        return 0 if observation[layout.AFRESH] else int(count * (1 - self.settings.newborn_share))
+
+    def walk(self, particles: Floats, elapsed_s: float, turn: Turn) -> None:
         """Equation 6.4, with variances that grow with the time that has passed."""
-        ticks = elapsed_s / TICK_S
+        ticks, count = elapsed_s / TICK_S, particles.shape[1]
+        normals = self._draws.normals[turn.first_normal :][: 7 * count].reshape(7, count)
         particles[:7] += np.sqrt(ticks) * np.array(self.settings.walk)[:, None] * normals
         particles[T0] -= elapsed_s
         particles[SIZE_VARIANCE] += ticks * self.settings.size_drift**2
 
-    def newborn(self, drawn: Floats, habit: Floats) -> Floats:
+    def newborn(self, count: int, turn: Turn) -> Floats:
         """Start strokes from the prior a moment ago, at this person's usual size and tempo."""
-        particles = drawn[:ONSET].copy()
+        drawn = self._draws.strokes[:, turn.first_stroke :][:, :count]
+        particles = drawn[:ONSET].astype(float)
         particles[T0] -= self.settings.onset_s * drawn[ONSET]
-        particles[LOG_D1 : LOG_D2 + 1] += habit[0]
-        particles[MU1 : MU2 + 1] += habit[1]
+        particles[LOG_D1 : LOG_D2 + 1] += self.habit[0]
+        particles[MU1 : MU2 + 1] += self.habit[1]
         return particles
 
-    def birth_odds(self, observation: Floats) -> float:
-        ticks = observation[layout.ELAPSED_S] / TICK_S
-        turning = 1 + self.settings.turn_odds * observation[layout.TURN]
-        return float(self.settings.birth_odds * ticks * turning)
-
-    def observe(self, particles: Floats, observation: Floats) -> Floats:
-        """Correct each particle's size by the total distance, and give its likelihood."""
-        edges_s = (layout.PART_EDGES[:, None] - 1) * observation[layout.ELAPSED_S]
-        expected = np.maximum(np.diff(stroke.distance(particles, edges_s), axis=0), 0)
-        observed = observation[layout.DISTANCES :]
+    def weigh(self, particles: Floats, survivors: int, observation: Floats) -> Floats:
+        """Give prior weight times likelihood, and correct each particle's size on the way."""
+        elapsed_s, observed = observation[layout.ELAPSED_S], observation[layout.DISTANCES :]
+        covered = stroke.distance(particles, (layout.PART_EDGES[:, None] - 1) * elapsed_s)
+        expected = np.maximum(covered[1:] - covered[:-1], 0)
         likelihood = self._observe_total(particles, expected.sum(axis=0), observed.sum())
         if observation[layout.DETAIL]:
             likelihood *= self._shape_likelihood(expected, observed)
-        return likelihood + LEAST_LIKELIHOOD
+
+        # Newborns are many, so that a new or lost stroke is found at once, but share a fair weight.
+        turning = 1 + self.settings.turn_odds * observation[layout.TURN]
+        odds = self.settings.birth_odds * elapsed_s / TICK_S * turning
+        weights = (likelihood + LEAST_LIKELIHOOD) / (1 + odds)
+        weights[:survivors] /= max(survivors, 1)
+        weights[survivors:] *= odds / max(len(weights) - survivors, 1)
+        return np.asarray(weights)
+
+    def learn_habit(self, summary: Floats, observation: Floats) -> None:
+        if observation[layout.DISTANCES :].sum() > HABIT_MIN_PX:
+            believed = summary[[layout.LOG_SIZE, layout.LOG_DELAY]]
+            rate = self.settings.habit_rate * observation[layout.ELAPSED_S] / TICK_S
+            offset = believed - self._draws.prior_mean[[LOG_D1, MU1]]
+            self.habit += rate * (self.settings.habit_trust * offset - self.habit)
+            self.habit = np.minimum(self.habit, MOST_HABIT)
 
     def _observe_total(self, particles: Floats, expected: Floats, observed: float) -> Floats:
         """An extended Kalman update of log size, damped where the surprise is large."""
@@ -86,7 +107,7 @@ class StrokeModel:
 
     def _shape_likelihood(self, expected: Floats, observed: Floats) -> Floats:
         """Judge how the total is shared among the parts, with noise that grows with speed."""
-        steady = observed.sum() * np.diff(layout.PART_EDGES)
+        steady = observed.sum() * _PART_SHARES
         noise = self.settings.part_floor_px + self.settings.part_noise * (observed + steady) / 2
         rescaled = expected * (observed.sum() + 1e-3) / (expected.sum(axis=0) + 1e-3)
         squared_scores = ((observed[:, None] - rescaled) / noise[:, None]) ** 2
@@ -96,7 +117,7 @@ class StrokeModel:
 
 def summarise(particles: Floats, weights: Floats, late_s: float, summary: Floats) -> Floats:
     """Fill in what the cloud expects, and give the distance that each particle has left."""
-    covered = stroke.distance(particles, late_s + np.r_[0, layout.AHEAD_S][:, None])
+    covered = stroke.distance(particles, late_s + _NOW_AND_AHEAD_S)
     ahead = np.maximum(covered[1:] - covered[0], 0)
     mean, mean_root = ahead @ weights, np.sqrt(ahead) @ weights
     summary[layout.MEAN_PX : layout.SPREAD] = mean
@@ -120,42 +141,21 @@ class Cloud:
         self.particles = np.zeros((layout.PARTICLE_SIZE, count))
         self.weights = np.full(count, 1 / count)
         self.remaining_px = np.zeros(count)
-        self.habit = np.zeros(2)
-        """How far this person's log size and tempo (µ) lie from the prior's."""
         self.summary = np.zeros(layout.SUMMARY_SIZE)
-        self._model, self._draws, self._turns = StrokeModel(settings), draws, draws.turns(seed)
+        self._model, self._turns = StrokeModel(settings, draws), draws.turns(seed)
 
     def step(self, observation: Floats) -> None:
-        count, turn = len(self.weights), next(self._turns)
-        survivors = int(count * (1 - self._model.settings.newborn_share))
-        if observation[layout.AFRESH]:
-            survivors = 0
-        self.particles = self._propose(survivors, observation[layout.ELAPSED_S], turn)
-
-        # Newborns are many, so that a new or lost stroke is found at once, but share a fair weight.
-        odds = self._model.birth_odds(observation)
-        weights = self._model.observe(self.particles, observation)
-        weights[:survivors] /= max(survivors, 1)
-        weights[survivors:] *= odds / max(count - survivors, 1)
+        model, count, turn = self._model, len(self.weights), next(self._turns)
+        survivors = model.survivors(count, observation)
+        kept = self.particles[:, systematic_resample(self.weights, survivors, turn.comb_offset)]
+        model.walk(kept, observation[layout.ELAPSED_S], turn)
+        self.particles = np.hstack([kept, model.newborn(count - survivors, turn)])
+        weights = model.weigh(self.particles, survivors, observation)
         self.weights = weights / weights.sum()
 
         late_s = observation[layout.LATE_S]
         self.remaining_px = summarise(self.particles, self.weights, late_s, self.summary)
+        model.learn_habit(self.summary, observation)
         self.summary[layout.NEWBORN] = self.weights[survivors:].sum()
-        self.summary[layout.EVIDENCE] = np.log(weights.sum() / (1 + odds))
-        self._learn_habit(observation)
-
-    def _propose(self, survivors: int, elapsed_s: float, turn: Turn) -> Floats:
-        kept = self.particles[:, systematic_resample(self.weights, survivors, turn.comb_offset)]
-        normals = self._draws.normals[turn.first_normal :][: 7 * survivors].astype(float)
-        self._model.walk(kept, elapsed_s, normals.reshape(7, survivors))
-        drawn = self._draws.strokes[:, turn.first_stroke :][:, : len(self.weights) - survivors]
-        return np.hstack([kept, self._model.newborn(drawn.astype(float), self.habit)])
-
-    def _learn_habit(self, observation: Floats) -> None:
-        if observation[layout.DISTANCES :].sum() > HABIT_MIN_PX:
-            believed = self.summary[[layout.LOG_SIZE, layout.LOG_DELAY]]
-            offset = believed - self._draws.prior_mean[[LOG_D1, MU1]]
-            rate = self._model.settings.habit_rate * observation[layout.ELAPSED_S] / TICK_S
-            self.habit += rate * (offset - self.habit)
-        self.summary[layout.TEMPO] = self.habit[1]
+        self.summary[layout.EVIDENCE] = np.log(weights.sum())
+        self.summary[layout.TEMPO] = model.habit[1]

@@ -50,7 +50,7 @@ class Context:
         landmarks[_LAST_PRESS if pressed else _LAST_RELEASE] = x, y
 
     def describe(self, track: Track, values: NDArray[np.float32]) -> float:
-        """Fill `values`, as CONTEXT_TOPICS lists, and give the pace: about the pixels in one tick."""
+        """Fill `values`, as CONTEXT_TOPICS lists, and give the pace: about one tick's pixels."""
         return _describe(
             self._state,
             self._landmarks,

@@ -37,7 +37,7 @@ class Draws:
         self.strokes: NDArray[np.float32] = np.vstack(
             [_unsized_strokes(prior, random), random.standard_exponential(_STROKES)]
         ).astype(np.float32, order="C")
-        """Shape (PARTICLE_SIZE + 1, many): particles from the prior, and in row ONSET their ages."""
+        """Shape (PARTICLE_SIZE + 1, many): particles from the prior; row ONSET has their ages."""
         self.normals = random.standard_normal(_NORMALS, dtype=np.float32)
         self._turns = [
             Turn(*values)

@@ -69,7 +69,7 @@ def _from_slow_device(trace: Trace) -> Trace:
     return replace(trace, t=trace.t[kept], xy=trace.xy[kept], buttons=trace.buttons[kept])
 
 
-# Each trace is replayed once per row: as from that device, with or without the events between ticks.
+# Each trace is replayed once per row: as from that device, and with or without `path`.
 _DEVICES = (
     *[(_as_recorded, True)] * 4,
     *[(_as_recorded, False)] * 2,
@@ -82,8 +82,8 @@ def _altered_copies(trace: Trace, random: np.random.Generator) -> Iterator[tuple
     """Vary screen size, tempo and device, since the people to come will differ in all three."""
     for index, (device, with_path) in enumerate(_DEVICES):
         size, tempo = np.exp(random.normal(0, [0.25, 0.08])) if index else (1.0, 1.0)
-        resized = replace(trace, t=(trace.t - trace.t[0]) * tempo, xy=np.round(trace.xy * size))
-        yield device(resized), with_path
+        t, xy = (trace.t - trace.t[0]) * float(tempo), np.round(trace.xy * float(size))
+        yield device(replace(trace, t=t, xy=xy)), with_path
 
 
 def _replay(

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..stroke import EARLIEST_S, LOG_D1, LOG_D2, LOG_SIGMA1, LOG_SIGMA2, MU1, MU2, T0
 from ..trace import Floats
 from . import layout
-from .cloud import HABIT_MIN_PX, LEAST_LIKELIHOOD, TICK_S
+from .cloud import HABIT_MIN_PX, LEAST_LIKELIHOOD, MOST_HABIT, TICK_S
 from .compiled import compiled, inlined
 from .draws import ONSET, Draws
 from .layout import AHEAD_S, PART_EDGES, PARTICLE_SIZE, PARTS, SIZE_VARIANCE
@@ -40,12 +40,12 @@ class CompiledCloud:
         self.particles = np.zeros((PARTICLE_SIZE, count), f32)
         self.weights = np.full(count, 1 / count, f32)
         self.remaining_px = np.zeros(count, f32)
-        self.habit = np.zeros(2)
+        habit = np.zeros(2)
         self.summary = np.zeros(layout.SUMMARY_SIZE)
         values = (settings.walk, draws.prior_mean, *(getattr(settings, name) for name in _SCALARS))
         self._turns = draws.turns(seed)
         self._arguments: tuple[Any, ...] = (
-            *(self.particles, self.weights, self.remaining_px, self.habit, self.summary),
+            *(self.particles, self.weights, self.remaining_px, habit, self.summary),
             *(np.array([values], _SETTINGS), draws.normals, draws.strokes),
         )
 
@@ -90,8 +90,10 @@ def _step(
     summary[layout.EVIDENCE] = math.log(evidence / (1 + odds))
     if _total_px(observation) > HABIT_MIN_PX:
         rate = settings.habit_rate * ticks
-        habit[0] += rate * (summary[layout.LOG_SIZE] - settings.prior_mean[LOG_D1] - habit[0])
-        habit[1] += rate * (summary[layout.LOG_DELAY] - settings.prior_mean[MU1] - habit[1])
+        size = summary[layout.LOG_SIZE] - settings.prior_mean[LOG_D1]
+        tempo = summary[layout.LOG_DELAY] - settings.prior_mean[MU1]
+        habit[0] = min(habit[0] + rate * (settings.habit_trust * size - habit[0]), MOST_HABIT[0])
+        habit[1] = min(habit[1] + rate * (settings.habit_trust * tempo - habit[1]), MOST_HABIT[1])
     summary[layout.TEMPO] = habit[1]
 
 
@@ -273,8 +275,7 @@ def _total_px(observation: Floats) -> float:
     return total
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _reinterpret(_typing_context: Any, source: Any) -> Any:
+def _bit_cast(_typing_context: Any, source: Any) -> Any:
     """Read a float32's bits as an int32, or the reverse."""
     target: Any = types.int32 if source == types.float32 else types.float32
 
@@ -282,6 +283,9 @@ def _reinterpret(_typing_context: Any, source: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(target))
 
     return target(source), generate
+
+
+_reinterpret: Any = intrinsic(_bit_cast)
 
 
 @inlined

@@ -75,7 +75,8 @@ def _percentiles(
 ) -> tuple[float, float, float]:
     """The weighted 10th, 50th and 90th."""
     low = middle = high = below = 0.0
-    for index in order:
+    for rank in range(len(order)):
+        index = int(order[rank])
         low = values[index] if below < 0.1 else low
         middle = values[index] if below < 0.5 else middle
         high = values[index] if below < 0.9 else high

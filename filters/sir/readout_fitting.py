@@ -16,6 +16,7 @@ _HIDDEN_UNITS = (96, 64)
 _BATCH = 512
 _LEAST_STEPS = 400
 _LEARNING_RATE, _REFINING_RATE = 3e-3, 3e-4
+_REFINING_EPOCHS = 2
 _WARM_UP_SHARE = 0.02
 _DECAY_IN_ALL = 3.0
 """Over the whole fit, a weight that no example supports shrinks by e to this power."""
@@ -39,8 +40,10 @@ def fit_readout(
     importance = (units / units.mean(axis=0) * _EMPHASIS).astype(np.float32)
 
     parameters = _first_parameters(random) if start is None else _parameters_of(start)
-    peak_rate = _LEARNING_RATE if start is None else _REFINING_RATE
-    steps = max(epochs * len(inputs) // _BATCH, _LEAST_STEPS)
+    if start is None:
+        peak_rate, steps = _LEARNING_RATE, max(epochs * len(inputs) // _BATCH, _LEAST_STEPS)
+    else:
+        peak_rate, steps = _REFINING_RATE, _REFINING_EPOCHS * len(inputs) // _BATCH + 2
     optimiser = _Adam(parameters, decay=2 * _DECAY_IN_ALL / (steps * peak_rate) * (start is None))
     for step in range(steps):
         batch = random.integers(len(inputs), size=_BATCH)

@@ -25,10 +25,10 @@ class ClassicSettings(Stored):
 
 
 class CloudSettings(Stored):
-    """The defaults are where tuning starts."""
+    """Tuning starts from the defaults, which searches on the shipped training set arrived at."""
 
     particles: _Particles = 256
-    walk: _Walk = [0.03, 0.02, 0.1, 0.07, 0.07, 0.05, 0.05]
+    walk: _Walk = Field(default=[0.03, 0.02, 0.1, 0.07, 0.07, 0.05, 0.05])
     """The standard deviation of each parameter's step in one tick."""
     size_drift: _Positive = 0.25
     """The same for the stroke's size, which each particle integrates over instead of drawing."""
@@ -49,7 +49,9 @@ class CloudSettings(Stored):
     recency: _Positive = 2.0
     """How much more the last part counts than the others."""
     habit_rate: Annotated[float, Field(ge=0, le=0.3)] = 0.03
-    """How fast, per tick, the prior's size and tempo follow the person's."""
+    """How fast, per tick, the prior's size and tempo follow the person's..."""
+    habit_trust: Annotated[float, Field(ge=0, le=0.95)] = 0.8
+    """...and how far: beliefs partly echo the prior that they came from."""
 
 
 class Layer(Stored):

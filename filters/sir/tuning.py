@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
-from ..stored import rounded
 from ..trace import Floats, Trace
 from . import layout
 from .draws import Draws
@@ -20,8 +19,7 @@ SCORED_HORIZONS = [1, 3, 4]
 
 _MOST_TICKS = 40_000
 _FACTORS = (2.0, 1.5)
-_LEAST_GAIN = 3e-4
-"""On `_MOST_TICKS` ticks; a smaller gain is the particles' luck, and more so on fewer."""
+_LUCK_TRIALS = 6
 _KNOBS: list[tuple[str, int | None]] = [
     *((name, None) for name in CloudSettings.model_fields if name not in {"particles", "walk"}),
     *(("walk", parameter) for parameter in range(7)),
@@ -50,11 +48,13 @@ def rehearse(trace: Trace, ticks: Floats) -> Rehearsal:
     return Rehearsal(observations, scored.tolist(), turned)
 
 
-def cloud_error(settings: CloudSettings, draws: Draws, rehearsals: Sequence[Rehearsal]) -> Floats:
+def cloud_error(
+    settings: CloudSettings, draws: Draws, rehearsals: Sequence[Rehearsal], seed: int = 0
+) -> Floats:
     """Give the RMSE per horizon of the cloud's distance along the heading, times its best gain."""
     summaries = []
-    for seed, rehearsal in enumerate(rehearsals):
-        cloud = CompiledCloud(settings, draws, seed)
+    for session, rehearsal in enumerate(rehearsals, seed * len(rehearsals)):
+        cloud = CompiledCloud(settings, draws, session)
         for observation, scored in zip(rehearsal.observations, rehearsal.scored, strict=True):
             cloud.step(observation)
             if scored:
@@ -78,12 +78,13 @@ def tune_cloud(
         rehearse(trace, ticks[: int(np.ceil(share * len(ticks)))])
         for trace, ticks in zip(traces, all_ticks, strict=True)
     ]
-    least_gain = _LEAST_GAIN * np.sqrt(_MOST_TICKS / (share * sum(map(len, all_ticks))))
 
-    def loss(settings: CloudSettings) -> float:
-        return float(np.log(cloud_error(settings, draws, rehearsals) + 1e-9).mean())
+    def loss(settings: CloudSettings, seed: int = 0) -> float:
+        return float(np.log(cloud_error(settings, draws, rehearsals, seed) + 1e-9).mean())
 
-    best, least = start, loss(start)
+    # A change must gain more than the particles' luck does, which is much on little data.
+    by_luck = [loss(start, seed) for seed in range(_LUCK_TRIALS)]
+    best, least, least_gain = start, min(by_luck), float(np.std(by_luck, ddof=1))
     trials = [(factor, knob) for factor in _FACTORS for knob in _KNOBS]
     for done, (factor, (name, index)) in enumerate(trials):
         for change in (factor, 1 / factor):
@@ -100,8 +101,10 @@ def _scaled(
 ) -> CloudSettings | None:
     """Give None where the change would leave the setting's range."""
     values = settings.model_dump()
-    holder, key = (values, name) if index is None else (values[name], index)
-    holder[key] = rounded([holder[key] * factor])[0]
+    if index is None:
+        values[name] = round(values[name] * factor, 6)
+    else:
+        values[name][index] = round(values[name][index] * factor, 6)
     try:
         return CloudSettings.model_validate(values)
     except ValidationError:
