@@ -1,0 +1,49 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from foreslide.filters import scoring
+from foreslide.filters.sir import examples
+from foreslide.filters.sir.perception import Perception
+from foreslide.filters.sir.settings import CloudSettings
+from foreslide.filters.sir.tuning import cloud_error, rehearse, tune_cloud
+from foreslide.filters.synthetic import synthetic_traces
+from foreslide.filters.training import TrainingError, train
+from tests.filters.strokes import parameters, trace_of
+
+
+def test_refining_on_a_few_minutes_beats_the_shipped_model_on_new_people_of_that_kind(model):
+    refined = train(synthetic_traces(4, 60), refine=model)
+    predictors = {"refined": refined.predictor, "shipped": model.predictor}
+    scores = scoring.evaluate(
+        synthetic_traces(3, 60, seed=9), predictors, horizons_ms=[100, 300], baseline="shipped"
+    )
+    assert max(scores.ratio["refined"].values()) < 0.97
+    assert 0.84 < scores.coverage["refined"][100] < 0.95
+    assert refined.trained_on.people == 4
+    assert refined.trained_on.refines == model.trained_on
+
+
+def test_too_little_movement_says_how_much_is_needed():
+    with pytest.raises(TrainingError, match=r"found 1 strokes.*at least 20"):
+        train([trace_of(parameters())])
+
+
+def test_tuning_repairs_poor_settings(draws, trace):
+    poor = CloudSettings(part_floor_px=100, part_noise=3, total_noise=3)
+    tuned = tune_cloud([trace], draws, poor, lambda *_: None)
+    (unseen,) = synthetic_traces(1, 120, seed=11)
+    rehearsals = [rehearse(unseen, unseen.ticks())]
+    assert cloud_error(tuned, draws, rehearsals)[0] < 0.95 * cloud_error(poor, draws, rehearsals)[0]
+
+
+def test_examples_stop_growing_at_their_limit(model, draws, trace, monkeypatch):
+    def count():
+        new_perception = partial(Perception, model.sir.cloud, draws)
+        random = np.random.default_rng(0)
+        return len(examples.collect_examples([trace], new_perception, random, print).inputs)
+
+    unlimited = count()
+    monkeypatch.setattr(examples, "_MOST_TICKS", 800)
+    assert 200 < count() <= 800 < unlimited / 2
