@@ -88,7 +88,8 @@ def test_a_refusal_pauses_prefetching_while_visible_tiles_go_on(
     open_viewer, portal, status, version, options
 ):
     viewer = open_viewer(version=version, viewerOptions=options)
-    viewer.js("window.clock = performance.now(), performance.now = () => clock, null")
+    # A clock that moves only when read, so that no pause runs out on a slow machine.
+    viewer.js("window.clock = performance.now(), performance.now = () => (clock += 0.3), null")
     portal.status = lambda request: status if request.tile[1] == 34 else 200
     viewer.pan(256)
     viewer.until("foreslide.stats().paused")

@@ -79,24 +79,23 @@ def test_a_navigator_drag(open_served, version):
     assert len(arrived) == len(set(arrived))
 
 
-def test_a_long_navigator_drag_on_a_slow_link_leaves_less_to_catch_up_on_than_stock(open_viewer):
-    def bytes_until_sharp(options):
-        viewer = open_viewer(
-            options=options,
-            viewerOptions=NAVIGATOR | {"maxTilesPerFrame": 4},
-            link={"rttMs": 0, "mbitPerSecond": 1000},
-        )
-        viewer.js("Object.assign(link, { rttMs: 200, mbitPerSecond: 10 }) && null")
+def test_a_long_navigator_drag_on_a_stalled_link_leaves_less_to_catch_up_on_than_stock(
+    open_viewer, portal
+):
+    def downloads_until_sharp(options):
+        viewer = open_viewer(options=options, viewerOptions=NAVIGATOR | {"maxTilesPerFrame": 4})
+        portal.gate.clear()
+        portal.requests.clear()
         viewer.page.mouse.move(275, 15)
         viewer.page.mouse.down()
-        for step in range(45):
-            viewer.page.mouse.move(275 + step, 15 + step)
-            viewer.frames(1)
+        viewer.page.mouse.move(315, 55, steps=40)
         viewer.page.mouse.up()
+        portal.gate.set()
         viewer.settle(prefetches=False)
-        return viewer.js("link.bytes")
+        viewer.page.close()
+        return len(portal.requests)
 
-    assert bytes_until_sharp({}) < bytes_until_sharp(None)
+    assert downloads_until_sharp({}) < downloads_until_sharp(None)
 
 
 def test_a_wheel_zoom_fetches_the_level_that_it_ends_on_about_the_cursor(open_served, version):

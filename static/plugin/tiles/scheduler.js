@@ -1,7 +1,8 @@
 import { TileSocket } from "../service/tile-socket.js";
 import { describeTile } from "../viewer/internals.js";
-import { loadFromSource, Window } from "./downloads.js";
+import { loadFromSource } from "./downloads.js";
 import { Pause, retryWaitMs } from "./failures.js";
+import { FlightWindow } from "./flight-window.js";
 
 /**
  * @import { Layer } from "../viewer/layer.js"
@@ -27,7 +28,7 @@ export class Scheduler {
   pause = new Pause();
   #parts;
   #socket;
-  #windows = { socket: new Window(Infinity), http: new Window(HTTP_CONNECTIONS) };
+  #routes = { socket: new FlightWindow(Infinity), http: new FlightWindow(HTTP_CONNECTIONS) };
   /** @type {Set<Layer>} The images that the service itself serves. */
   #ours = new Set();
   /** @type {Set<Entry>} */
@@ -49,7 +50,7 @@ export class Scheduler {
   }
 
   get link() {
-    return this.#windows[this.transport].link;
+    return this.#routes[this.transport].link;
   }
 
   /** @param {Layer} layer */
@@ -88,9 +89,9 @@ export class Scheduler {
     if (this.#isStopped) return;
     const now = performance.now();
     const mayPrefetch = !this.pause.isOn && !this.#parts.store.isFull && !document.hidden;
-    /** @type {Set<Window>} Once a tile has to wait for one, those behind it wait too. */
+    /** @type {Set<FlightWindow>} Once a tile has to wait for one, those behind it wait too. */
     const shut = new Set();
-    const { slots } = this.#windows[this.transport];
+    const { slots } = this.#routes[this.transport];
     let soonestMs = Infinity;
     for (const entry of this.#loading) cancelIfStale(entry);
     for (const { entry, isUrgent } of this.#parts.demand.queue(slots)) {
@@ -100,11 +101,11 @@ export class Scheduler {
         if (entry.jobs.length > 0) soonestMs = Math.min(soonestMs, entry.retryAt - now);
         continue;
       }
-      const window = this.#windowFor(entry, isUrgent);
-      if (!window || (shut.has(window) && !isUrgent)) continue;
-      const waitMs = window.waitMs(isUrgent, now);
-      if (waitMs === 0) this.#start(entry, window, isUrgent);
-      else shut.add(window);
+      const route = this.#routeFor(entry, isUrgent);
+      if (!route || (shut.has(route) && !isUrgent)) continue;
+      const waitMs = route.waitMs(isUrgent, now);
+      if (waitMs === 0) this.#start(entry, route, isUrgent);
+      else shut.add(route);
       soonestMs = Math.min(soonestMs, waitMs || Infinity);
     }
     this.#socket?.flush();
@@ -118,23 +119,23 @@ export class Scheduler {
    * @param {Entry} entry
    * @param {boolean} isUrgent
    */
-  #windowFor({ layer }, isUrgent) {
-    if (!this.#socket || !this.#ours.has(layer)) return this.#windows.http;
-    if (this.#socket.isOpen) return this.#windows.socket;
+  #routeFor({ layer }, isUrgent) {
+    if (!this.#socket || !this.#ours.has(layer)) return this.#routes.http;
+    if (this.#socket.isOpen) return this.#routes.socket;
     this.#socket.wake();
-    return isUrgent || this.#socket.isFailing ? this.#windows.http : null;
+    return isUrgent || this.#socket.isFailing ? this.#routes.http : null;
   }
 
   /**
    * @param {Entry} entry
-   * @param {Window} window
+   * @param {FlightWindow} route
    * @param {boolean} isUrgent
    */
-  #start(entry, window, isUrgent) {
+  #start(entry, route, isUrgent) {
     const { layer } = entry;
     const tile = entry.jobs[0]?.tile ?? describeTile(layer.image, entry);
-    const path = window === this.#windows.socket && this.#socket?.pathOf(tile.getUrl());
-    const close = window.open(performance.now());
+    const path = route === this.#routes.socket && this.#socket?.pathOf(tile.getUrl());
+    const close = route.open(performance.now());
     const settle = this.#parts.stopwatch.timed((/** @type {Outcome} */ outcome) => {
       close(outcome);
       this.#settle(entry, outcome);
