@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks.load.replay import messages, moving_samples, open_socket, replay, run
+from benchmarks.load.replay import framed, messages, moving_samples, open_socket, replay, run
 from benchmarks.load.tiles import request, tile_urls
 from foreslide.filters import Sample
 from tests.support.server import Server, serve, wait_until
@@ -34,11 +34,12 @@ async def soak(server: Server, samples: Sequence[Sample], sessions: int, seconds
             open_socket(f"{server.ws_url}/v1/predict") as predictions,
             open_socket(f"{server.ws_url}/v1/tiles") as tiles,
         ):
-            for socket, text in ((tiles, request(0, rng.choice(urls))), (predictions, "{")):
-                await socket.send(text)
-                await socket.recv()
+            await tiles.send(request(0, rng.choice(urls)))
+            assert isinstance(await tiles.recv(), bytes)
+            await predictions.send("{")
+            assert "invalid_json" in await predictions.recv()
             stream = messages(samples, rng, viewer=True)
-            delays = await replay(predictions, stream, perf_counter(), rng.randint(5, 100))
+            delays = await replay(predictions, framed(stream, rng.randint(5, 100)), perf_counter())
             totals["viewers"] += 1
             totals["predictions"] += len(delays)
             if rng.random() < 0.5:

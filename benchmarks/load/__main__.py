@@ -19,7 +19,7 @@ from websockets.asyncio.client import ClientConnection
 from foreslide.filters import Sample
 from tests.support.server import Server, running, serve
 
-from .replay import TICK_S, messages, moving_samples, open_socket, replay, run
+from .replay import TICK_S, framed, messages, moving_samples, open_socket, replay, run
 from .tiles import tiles_flat_out
 
 ROUNDS = 3
@@ -48,36 +48,37 @@ class Load:
             url = f"{server.ws_url}/v1/predict"
             yield [await stack.enter_async_context(open_socket(url)) for _ in range(count)]
 
-    async def _replay(self, sockets: list[ClientConnection], streams: list, ticks: int) -> list:
+    def _scripts(self, count: int, ticks: int, *, viewer: bool) -> list[list[bytes]]:
+        streams = (messages(self._samples, self._rng, viewer=viewer) for _ in range(count))
+        return [framed(stream, ticks) for stream in streams]
+
+    async def _replay(self, sockets: list[ClientConnection], scripts: list[list[bytes]]) -> list:
         begin = time.perf_counter() + 0.05
         replays = (
-            replay(socket, stream, begin + self._rng.random() * TICK_S, ticks)
-            for socket, stream in zip(sockets, streams, strict=True)
+            replay(socket, script, begin + self._rng.random() * TICK_S)
+            for socket, script in zip(sockets, scripts, strict=True)
         )
         return [delay for delays in await asyncio.gather(*replays) for delay in delays]
 
-    def _streams(self, count: int, *, viewer: bool) -> list:
-        return [messages(self._samples, self._rng, viewer=viewer) for _ in range(count)]
-
     async def moving(self, server: Server, *, viewer: bool) -> tuple[float, list[float]]:
         """Give the server's CPU seconds, and every reply's delay."""
-        streams = self._streams(self._sessions, viewer=viewer)
+        scripts = self._scripts(self._sessions, WARM_UP_TICKS + self._ticks, viewer=viewer)
         async with self._open(server, self._sessions) as sockets:
-            await self._replay(sockets, streams, WARM_UP_TICKS)
+            await self._replay(sockets, [script[:WARM_UP_TICKS] for script in scripts])
             gc.collect()
             gc.disable()  # A pause of the client's is not the server's delay.
             before = cpu_s(server)
-            delays = await self._replay(sockets, streams, self._ticks)
+            delays = await self._replay(sockets, [script[WARM_UP_TICKS:] for script in scripts])
             gc.enable()
             return cpu_s(server) - before, delays
 
     async def footprint(self, server: Server) -> dict[str, float]:
         """Measure a fresh server, whose memory no earlier sessions have grown."""
         async with self._open(server, 1) as sockets:
-            await self._replay(sockets, self._streams(1, viewer=True), WARM_UP_TICKS)
+            await self._replay(sockets, self._scripts(1, WARM_UP_TICKS, viewer=True))
         empty_bytes, empty_cpu = resident_bytes(server), await self._idle_cpu(server, 5)
         async with self._open(server, self._sessions) as sockets:
-            await self._replay(sockets, self._streams(self._sessions, viewer=True), 30)
+            await self._replay(sockets, self._scripts(self._sessions, 30, viewer=True))
             return {
                 "process_mb": empty_bytes / 1e6,
                 "session_kb": (resident_bytes(server) - empty_bytes) / self._sessions / 1e3,

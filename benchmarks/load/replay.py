@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 from websockets.asyncio.client import ClientConnection, connect
+from websockets.frames import Frame, Opcode
 
 from foreslide.app.traces import read_traces
 from foreslide.filters import Sample
@@ -59,16 +60,19 @@ def open_socket(url: str) -> connect:
     return connect(url, proxy=None, compression=None, ping_interval=None, open_timeout=60)
 
 
-async def replay(
-    socket: ClientConnection, stream: Iterator[bytes], begin: float, ticks: int
-) -> list[float]:
+def framed(stream: Iterator[bytes], ticks: int) -> list[bytes]:
+    """Encode ahead, so that the client does not run out of CPU before the server does."""
+    return [Frame(Opcode.TEXT, next(stream)).serialize(mask=True) for _ in range(ticks)]
+
+
+async def replay(socket: ClientConnection, frames: Sequence[bytes], begin: float) -> list[float]:
     """Give each reply's delay from when its sample was due, so that a stall hides none."""
     delays = []
-    for tick, message in zip(range(ticks), stream, strict=False):
+    for tick, frame in enumerate(frames):
         due = begin + tick * TICK_S
         await asyncio.sleep(due - perf_counter())
         due = min(due, perf_counter())  # A timer may fire a little early.
-        await socket.send(message, text=True)
+        socket.transport.write(frame)
         reply = await socket.recv(decode=False)
         delays.append(perf_counter() - due)
         if not reply.startswith(b'{"type":"prediction"'):

@@ -28,7 +28,7 @@ def tile_urls(service: str) -> Iterator[str]:
     columns, rows = (math.ceil(slide[side] / slide["tile_size"]) for side in ("width", "height"))
     for index in itertools.count(columns * (rows // 2)):
         place = f"{index % columns}_{index // columns % rows}"
-        yield f"v1/slides/{slide_id}/slide_files/{level}/{place}.jpeg"
+        yield f"/v1/slides/{slide_id}/slide_files/{level}/{place}.jpeg"
 
 
 def request(number: int, url: str) -> str:
@@ -62,9 +62,9 @@ def tiles_flat_out(server: Server) -> Iterator[Synchronized]:
     process.start()
     try:
         wait_until(lambda: count.value or not process.is_alive(), 120)
+        assert process.is_alive(), "the tile client failed"
         yield count
-        if not process.is_alive():
-            raise RuntimeError("the tile client failed")
+        assert process.is_alive(), "the tile client failed"
     finally:
         process.terminate()
         process.join()
