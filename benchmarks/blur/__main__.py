@@ -21,6 +21,8 @@ from .replay import ReplayError, Trial, replay_all
 from .scenarios import DEFAULT_ZOOM, Scenario, ScenarioError, write_script
 from .servers import Transport, start_servers
 
+STEADY_FPS = 55
+
 log = Console(stderr=True, markup=False, highlight=False)
 
 
@@ -35,7 +37,7 @@ def main(
     scenario: Scenario = "scan",
     strategies: Annotated[str, Option(help="Separated by commas.")] = ",".join(SETTINGS),
     people: Annotated[int, Option(min=1, help="How many people's traces to replay.")] = 4,
-    seconds: Annotated[float, Option(min=1, help="The length of each person's session.")] = 50,
+    seconds: Annotated[float, Option(min=1, help="The length of each person's session.")] = 80,
     zoom: Annotated[
         float, Option(min=0.2, max=1, help="Screen pixels per slide pixel while panning.")
     ] = DEFAULT_ZOOM,
@@ -46,7 +48,7 @@ def main(
     sweep: Annotated[
         Path | None, Option(help="Vary each budget, and plot blur against bytes in this file.")
     ] = None,
-    at_once: Annotated[int, Option(min=1, help="Pages side by side; check `fps`.")] = 2,
+    at_once: Annotated[int, Option(min=1, help="Pages side by side; check `fps`.")] = 4,
     seed: int = 0,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -83,6 +85,8 @@ def main(
         print(json.dumps(curves if sweep else {name: only for name, (only,) in curves.items()}))
     else:
         Console().print(_table(curves))
+    if any(point["fps"] < STEADY_FPS for points in curves.values() for point in points):
+        log.print("Frames were dropped, which adds blur. Lower --at-once, or quieten the machine.")
     if sweep:
         plot_sweep(curves, title, sweep)
 

@@ -205,6 +205,19 @@ describe("with a forecast", () => {
     assert.deepEqual(guesses({ target, forecast }, planner), []);
   });
 
+  test("a newer forecast, another target or another link is planned afresh", () => {
+    const planner = new Planner(pyramid);
+    const steps = [
+      { forecast: forecastOf(RIGHT) },
+      { forecast: { ...forecastOf({ ...RIGHT, dx: -3000 }), t: 100 } },
+      { target: { ...HOME, rotation: 90 } },
+      { link: { ...SLOW, roundTripMs: 3000 } },
+    ];
+    const situation = { now: 200 };
+    const plans = steps.map((step) => names(guesses(Object.assign(situation, step), planner)));
+    assert.equal(new Set(plans.map(String)).size, steps.length);
+  });
+
   test("at rest the plan is bounded and does not change, so the viewer goes quiet", () => {
     const forecast = forecastOf({ ...RIGHT, chance: 1, dx: 1e6 });
     const link = { roundTripMs: 1e6, bytesPerMs: 1 };

@@ -4,8 +4,9 @@ import { neededTiles, ranked, ringTiles } from "./certain.js";
 import { gainPerWaste, raysOf } from "./chances.js";
 import { between, screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./geometry.js";
 
+/** @import { Ray } from "./chances.js" */
 /** @import { PlacedTile } from "./geometry.js" */
-/** @import { Forecast, Move, PlannedTile, Pyramid, Situation, View } from "./types.js" */
+/** @import { Forecast, LinkEstimate, Move, PlannedTile, Pyramid, Situation, View } from "./types.js" */
 
 /** Chosen in the blur benchmark's simulator, on other people than those it reports on. */
 export const TUNING = {
@@ -30,6 +31,7 @@ const RING_TILES = 1;
 /** A service that takes this much longer than the link gives too little warning to go without ring. */
 const TOO_LATE_MS = 400;
 const DEEPEST_GUESS_TILES = 4;
+const LEAD_STEP_PX = 50;
 const TARGET_MEMORY_MS = 2000;
 const USUAL_TILE_BYTES = 15_000;
 const SIZE_SMOOTHING = 0.05;
@@ -48,6 +50,7 @@ export class Planner {
   /** @type {Map<number, number>} The usual size of a tile, by level. */
   #bytes = new Map();
   #newest = { t: NaN, lateMs: 0 };
+  #last = { question: "", tiles: /** @type {PlannedTile[]} */ ([]) };
 
   /** @param {Pyramid} pyramid */
   constructor(pyramid, tuning = TUNING) {
@@ -77,10 +80,11 @@ export class Planner {
     if (forecast && forecast.t !== this.#newest.t) {
       this.#newest = { t: forecast.t, lateMs: now - forecast.t - link.roundTripMs };
     }
-    const guesses = forecast ? this.#forecastTiles(situation, forecast) : [];
-    if (!forecast || this.#newest.lateMs > TOO_LATE_MS) {
-      guesses.push(...ringTiles(this.#pyramid, target, RING_TILES));
-    }
+    const needsRing = !forecast || this.#newest.lateMs > TOO_LATE_MS;
+    const guesses = [
+      ...(forecast ? this.#forecastTiles(situation, forecast) : []),
+      ...(needsRing ? ringTiles(this.#pyramid, target, RING_TILES) : []),
+    ];
     return ranked(neededTiles(this.#pyramid, situation), guesses);
   }
 
@@ -88,33 +92,47 @@ export class Planner {
    * @param {Situation} situation
    * @param {Forecast} forecast
    */
-  #forecastTiles(situation, { t, view: { moves } }) {
+  #forecastTiles({ now, target, link }, { t, view: { moves } }) {
+    const before = this.#targetAt(now - MOMENTUM_MS);
+    const leadPx = this.#leadPx(target, link);
+    // While the springs settle, frame after frame asks the same question.
+    const question = JSON.stringify([t, target, before, Math.round(leadPx / LEAD_STEP_PX)]);
+    if (question === this.#last.question) return this.#last.tiles;
+
     const origin = this.#targetAt(t);
-    const pans = moves.filter((move) => move.zoom === 1);
-    const zooms = moves.filter((move) => move.zoom !== 1);
-    return [
-      ...this.#panTiles(situation, origin, pans),
-      ...zooms.flatMap((move) => this.#zoomTiles(situation.target, origin, move)),
+    const done = screenOffset(origin, target);
+    const rays = [
+      ...moves.filter((move) => move.zoom === 1).flatMap((move) => raysOf(move, done)),
+      ...raysOf(this.#momentum(before, target), NOT_MOVED),
     ];
+    const zooms = moves.filter((move) => move.zoom !== 1);
+    const tiles = [
+      ...this.#panTiles(target, rays, leadPx),
+      ...zooms.flatMap((move) => this.#zoomTiles(target, origin, move)),
+    ];
+    this.#last = { question, tiles };
+    return tiles;
   }
 
   /**
-   * @param {Situation} situation
-   * @param {View} origin The target when the moves were forecast.
-   * @param {Move[]} moves
+   * Grows with the time that the link takes to bring a row and a column of tiles.
+   * @param {View} target
+   * @param {LinkEstimate} link
    */
-  #panTiles({ now, target, link }, origin, moves) {
-    const tuning = this.#tuning;
-    const done = screenOffset(origin, target);
-    const rays = [
-      ...moves.flatMap((move) => raysOf(move, done)),
-      ...raysOf(this.#momentum(this.#targetAt(now - MOMENTUM_MS), target), NOT_MOVED),
-    ];
-    const sizePx = tileSizePx(this.#pyramid, target);
-    const edgeBytes = ((target.width + target.height) / sizePx) * this.#tileBytes(target);
-    const waitMs = link.roundTripMs + edgeBytes / link.bytesPerMs;
-    const pace = { ...tuning, leadPx: tuning.leadPx + tuning.leadPxPerMs * waitMs };
-    const depthPx = DEEPEST_GUESS_TILES * sizePx;
+  #leadPx(target, link) {
+    const edgeTiles = (target.width + target.height) / tileSizePx(this.#pyramid, target);
+    const waitMs = link.roundTripMs + (edgeTiles * this.#tileBytes(target)) / link.bytesPerMs;
+    return this.#tuning.leadPx + this.#tuning.leadPxPerMs * waitMs;
+  }
+
+  /**
+   * @param {View} target
+   * @param {Ray[]} rays
+   * @param {number} leadPx
+   */
+  #panTiles(target, rays, leadPx) {
+    const pace = { ...this.#tuning, leadPx };
+    const depthPx = DEEPEST_GUESS_TILES * tileSizePx(this.#pyramid, target);
     return this.#worthFetching(tilesInView(this.#pyramid, target, depthPx), (tile) =>
       shareShown(tile, target) > 0 ? 0 : gainPerWaste(tile, target, rays, pace),
     );
