@@ -13,10 +13,15 @@ from pathlib import Path
 from .errors import SlideError
 from .readers import PLAIN_SUFFIXES, SLIDE_SUFFIXES
 from .readers.dicom import may_be_dicom, slide_series
+from .readers.picture import PICTURE_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
 _IDENTIFYING_NAME = re.compile(r"(?:^|[^a-z])(?:label|macro)(?:[ _-]?(?:image|\d+))?(?:\.ome)?$")
+_IDENTIFYING_WORD = re.compile(
+    r"(?<![A-Za-z])(?:label|macro|LABEL|MACRO)(?![A-Za-z])|(?:Label|Macro)(?![a-z])"
+)
+"""Trusted anywhere in the name of a PNG or JPEG only: a TIFF may be a "double label" stain."""
 _HOUSEKEEPING_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX"}
 
 
@@ -174,7 +179,9 @@ def _without_side_images(names: list[str]) -> Iterator[str]:
     for name in names:
         stem, suffix = _split(name)
         is_side_image = suffix in PLAIN_SUFFIXES and (
-            _IDENTIFYING_NAME.search(stem) or (suffix == ".jpg" and stem.startswith(split_slides))
+            _IDENTIFYING_NAME.search(stem)
+            or (suffix in PICTURE_SUFFIXES and _IDENTIFYING_WORD.search(name))
+            or (suffix == ".jpg" and stem.startswith(split_slides))
         )
         if not is_side_image:
             yield name

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import zlib
 from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ VISIBLE = 0.0
 THUMBNAIL_PRIORITY = 0.5
 LOOKUP_THREADS = 2
 MAX_DECODE_THREADS = 8
+WATCH_HANGUP_AFTER_S = 0.02
+"""Most tiles are done sooner, and are spared the cost of a task that watches."""
 
 
 class Tile(NamedTuple):
@@ -41,7 +44,7 @@ class Tile(NamedTuple):
 
     @property
     def etag(self) -> str:
-        return f'"{self.version}-{len(self.data):x}"'
+        return f'"{self.version}-{zlib.crc32(self.data):x}"'
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,9 @@ class SlideLibrary:
             return ready or (Tile(slide.encoded_tile(address), slide.version), "encoded")
 
         try:
-            found = await _run(self._lookups, look_up, priority)
+            found, known = None, self._shelf.last_opened(entry)
+            if known and not known.needs_decoding(address):
+                found = await _run(self._lookups, look_up, priority)
             tile, source = found or await _run(self._decoders, make, priority, hangup)
         except UnreadableTileError as error:
             self._counts["unreadable"] += 1
@@ -141,14 +146,19 @@ async def _run(
     pool: PriorityPool, work: Callable[[], Result], priority: float, hangup: Hangup | None = None
 ) -> Result:
     job = pool.run(work, priority)
-    watch = asyncio.create_task(_drop_on_hangup(job, hangup)) if hangup else None
+    timer = hangup and job.get_loop().call_later(WATCH_HANGUP_AFTER_S, _watch, job, hangup)
     try:
         return await job
     except OSError as error:
         raise UnavailableError(f"the slide's file cannot be read: {error.strerror}") from error
     finally:
-        if watch:
-            watch.cancel()
+        if timer:
+            timer.cancel()
+
+
+def _watch(job: "asyncio.Future[Any]", hangup: Hangup) -> None:
+    watch = asyncio.create_task(_drop_on_hangup(job, hangup))
+    job.add_done_callback(lambda _: watch.cancel())
 
 
 async def _drop_on_hangup(job: "asyncio.Future[Any]", hangup: Hangup) -> None:

@@ -13,6 +13,7 @@ from PIL import Image
 from .cache import SlideCache
 from .errors import TileNotFoundError, UnreadableTileError
 from .reader import Box, Level, Pixels, Reader
+from .readers.jpeg import decode_jpeg
 
 DAMAGED_GREY = 128
 """Marks a corrupt tile inside a coarser one; the background would pass it off as bare glass."""
@@ -53,6 +54,14 @@ class Pyramid:
                     min(top + size + overlap, height),
                 )
         raise TileNotFoundError(f"the slide has no tile {column}_{row} at level {zoom}")
+
+    def stores_tile(self, zoom: int, column: int, row: int) -> bool:
+        box, level = self.box(zoom, column, row), self.stored_levels.get(zoom)
+        return level is not None and self._reader.stores_tile(level, box)
+
+    def stored_tile(self, zoom: int, column: int, row: int) -> bytes | None:
+        box, level = self.box(zoom, column, row), self.stored_levels.get(zoom)
+        return None if level is None else self._reader.stored_tile(level, box)
 
     def tile(self, zoom: int, column: int, row: int, channel: int = 0) -> Pixels:
         box = self.box(zoom, column, row)
@@ -119,8 +128,8 @@ class Pyramid:
             if child_column * size >= finer_width or child_row * size >= finer_height:
                 continue
             try:
-                child = self.tile(zoom + 1, child_column, child_row, channel)
-                quarters.append((across * size // 2, down * size // 2, _halve(child)))
+                child = self._halved_tile(zoom + 1, child_column, child_row, channel)
+                quarters.append((across * size // 2, down * size // 2, child))
             except UnreadableTileError as error:
                 damage = str(error)
         if not quarters:
@@ -133,16 +142,19 @@ class Pyramid:
             tile[top : top + quarter.shape[0], left : left + quarter.shape[1]] = quarter
         return tile
 
+    def _halved_tile(self, zoom: int, column: int, row: int, channel: int) -> Pixels:
+        if jpeg := self.stored_tile(zoom, column, row):  # Only Deep Zoom stores other kinds.
+            width, height = self.box(zoom, column, row).size
+            return decode_jpeg(jpeg, (-(-width // 2), -(-height // 2)))
+        pixels = self.tile(zoom, column, row, channel)
+        return _from_image(_to_image(pixels).reduce(2), pixels)
+
 
 def _extend(pixels: Pixels, width: int, height: int) -> Pixels:
     if pixels.shape[:2] == (height, width):
         return pixels
     missing = [(0, height - pixels.shape[0]), (0, width - pixels.shape[1]), (0, 0)]
     return np.pad(pixels, missing[: pixels.ndim], mode="edge")
-
-
-def _halve(pixels: Pixels) -> Pixels:
-    return _from_image(_to_image(pixels).reduce(2), pixels)
 
 
 def _to_image(pixels: Pixels) -> Image.Image:

@@ -62,6 +62,8 @@ class SlideInfo:
     """One for each channel; none for a colour slide."""
     camera_rgb: bool = False
     """The channels are a camera's red, green and blue, so they start out as it recorded them."""
+    parts: tuple[str, ...] = ()
+    """Further files that pixels come from. A change to any of them is a change to the slide."""
 
 
 class Reader(Protocol):
@@ -74,6 +76,10 @@ class Reader(Protocol):
 
         The result may be shared with the cache, so callers never write to it.
         """
+
+    def stores_tile(self, level: int, box: Box) -> bool:
+        """Say, without touching the file, whether `stored_tile` is worth asking."""
+        return False
 
     def stored_tile(self, level: int, box: Box) -> bytes | None:
         """Give the file's own bytes, if a browser would show them as exactly this box."""

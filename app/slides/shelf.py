@@ -6,12 +6,13 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from .cache import Cache, KeyedLocks, SlideCache
 from .discovery import Entry
 from .errors import SlideError, SlideNotFoundError
-from .reader import Reader
+from .reader import Reader, SlideInfo
 from .readers import Readers
 from .slide import Slide
 from .synthetic import SyntheticReader
@@ -40,14 +41,19 @@ class Shelf:
     def __len__(self) -> int:
         return len(self._slides)
 
+    def last_opened(self, entry: Entry) -> Slide | None:
+        """Give the slide without asking the disk, so its file may have changed since."""
+        return self._slides.get(entry.id, (None, None))[1]
+
     def if_open(self, entry: Entry) -> Slide | None:
         stamp = _stamp(entry)
+        opened_at, slide = self._slides.get(entry.id, (None, None))
+        if not slide or opened_at != stamp + _stamp_parts(slide.info, entry):
+            return None
         with self._lock:
-            opened_at, slide = self._slides.get(entry.id, (None, None))
-            if opened_at != stamp:
-                return None
-            self._slides.move_to_end(entry.id)
-            return slide
+            if entry.id in self._slides:
+                self._slides.move_to_end(entry.id)
+        return slide
 
     def open(self, entry: Entry) -> Slide:
         if slide := self.if_open(entry):
@@ -55,9 +61,7 @@ class Shelf:
         with self._opening.hold(entry.id):
             if slide := self.if_open(entry):
                 return slide
-            stamp = _stamp(entry)
-            version = hashlib.sha256(repr((RENDERING, stamp)).encode()).hexdigest()[:12]
-            slide = self._load(entry, version)
+            stamp, slide = self._load(entry)
             with self._lock:
                 # A dropped slide is freed when the last tile that is being made from it is done.
                 self._slides.pop(entry.id, None)
@@ -66,13 +70,16 @@ class Shelf:
                     self._slides.popitem(last=False)
             return slide
 
-    def _load(self, entry: Entry, version: str) -> Slide:
+    def _load(self, entry: Entry) -> tuple[_Stamp, Slide]:
+        stamp = _stamp(entry)
         # Checked again here because a link may have been moved since the folder was listed.
         if not all(map(self._is_served, entry.files)):
             raise SlideNotFoundError("the slide is a link to somewhere that is not served")
-        cache = SlideCache(self.cache, (entry.id, version))
         try:
-            return Slide(self._reader(entry, cache), cache, version)
+            reader = self._reader(entry, SlideCache(self.cache, (entry.id, _version(stamp))))
+            stamp += _stamp_parts(reader.info, entry)
+            version = _version(stamp)
+            return stamp, Slide(reader, SlideCache(self.cache, (entry.id, version)), version)
         except Exception as error:  # A damaged header can make a parser raise anything at all.
             reason = _reason(error, entry)
             logger.warning("Cannot open %s: %s", entry.name, reason)
@@ -86,11 +93,28 @@ class Shelf:
 
 def _stamp(entry: Entry) -> _Stamp:
     try:
-        statuses = list(map(os.stat, entry.files))
+        return list(map(_stamp_file, entry.files))
     except (FileNotFoundError, NotADirectoryError):
         raise SlideNotFoundError(f"{entry.name} has been moved or deleted") from None
+
+
+def _stamp_parts(info: SlideInfo, entry: Entry) -> _Stamp:
+    stamp = []
+    for part in info.parts:
+        with suppress(FileNotFoundError, NotADirectoryError):  # Its absence is a change too.
+            if part not in entry.files:
+                stamp.append(_stamp_file(part))
+    return stamp
+
+
+def _stamp_file(path: str) -> tuple[int, int, int]:
+    status = os.stat(path)  # noqa: PTH116 (a `Path` for each tile costs more than the call)
     # The change time catches a replacement that kept the old file's size and modification time.
-    return [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in statuses]
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _version(stamp: _Stamp) -> str:
+    return hashlib.sha256(repr((RENDERING, stamp)).encode()).hexdigest()[:12]
 
 
 def _reason(error: Exception, entry: Entry) -> str:

@@ -1,5 +1,7 @@
 """One open slide: its tiles and thumbnail, as the bytes that a browser gets."""
 
+import math
+
 import imagecodecs
 import numpy as np
 from PIL import Image
@@ -8,6 +10,7 @@ from .cache import SlideCache
 from .channels import ChannelSetting, composite, parse_channels
 from .color import conversion_to_srgb
 from .contrast import automatic_channels
+from .errors import SlideError
 from .pyramid import Pyramid
 from .reader import Pixels, Reader
 from .urls import TileAddress
@@ -27,18 +30,21 @@ class Slide:
         self.channels = automatic_channels(reader)
         self.microns_per_pixel = _within(info.microns_per_pixel, PLAUSIBLE_MICRONS_PER_PIXEL)
         self.magnification = _within(info.magnification, PLAUSIBLE_MAGNIFICATION)
-        self._reader = reader
         self._cache = cache
         self._to_srgb = None if self.channels else conversion_to_srgb(info.icc_profile)
+        self._recolors = bool(self.channels or self._to_srgb)
 
     def stored_tile(self, address: TileAddress) -> bytes | None:
         """Give the file's own bytes where they are the right pixels. Decodes nothing."""
-        zoom, column, row = address.place
-        box = self.pyramid.box(zoom, column, row)
-        level = self.pyramid.stored_levels.get(zoom)
-        if level is None or self.channels or self._to_srgb:
-            return None
-        return self._reader.stored_tile(level, box)
+        return None if self._recolors else self.pyramid.stored_tile(*address.place)
+
+    def needs_decoding(self, address: TileAddress) -> bool:
+        """Tell from memory alone. A request that is going to be refused needs none."""
+        try:
+            is_stored = self.pyramid.stores_tile(*address.place) and not self._recolors
+            return not is_stored and not self.cached_tile(address)
+        except SlideError:
+            return False
 
     def cached_tile(self, address: TileAddress) -> bytes | None:
         data: bytes | None = self._cache.get(
@@ -61,8 +67,8 @@ class Slide:
         pyramid, tile_size = self.pyramid, self.info.tile_size
         zoom = min(pyramid.top_zoom, THUMBNAIL_PX.bit_length())
         image = Image.new("RGB", pyramid.size(zoom))
-        for row, _ in enumerate(range(0, image.height, tile_size)):
-            for column, _ in enumerate(range(0, image.width, tile_size)):
+        for row in range(math.ceil(image.height / tile_size)):
+            for column in range(math.ceil(image.width / tile_size)):
                 pixels = self._pixels(zoom, column, row, self._settings(None))
                 image.paste(Image.fromarray(pixels), pyramid.box(zoom, column, row)[:2])
         image.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX), Image.Resampling.LANCZOS)

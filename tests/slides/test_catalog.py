@@ -14,7 +14,7 @@ from foreslide.app.slides import SlideError, SlideLibrary, catalog
 from foreslide.app.slides.discovery import Discovery
 from foreslide.app.slides.shelf import MAX_OPEN_SLIDES
 from tests.slides.viewer import difference
-from tests.slides.writers import label, write_deepzoom, write_dicom
+from tests.slides.writers import label, write_deepzoom, write_dicom, write_mirax
 from tests.support.server import wait_until
 from tests.support.slides import picture, write_slide
 
@@ -149,7 +149,7 @@ def test_each_dicom_series_is_one_slide(show, tmp_path):
 
 
 def test_labels_and_macros_saved_beside_slides_are_not_listed(show, tmp_path):
-    slides = ["double-labelled.tif", "macrophages.png", "s.vms", "the label.svs"]
+    slides = ["double label 2b.tif", "Macrophages.png", "s.vms", "the label.svs"]
     touch(
         tmp_path,
         *slides,
@@ -157,6 +157,8 @@ def test_labels_and_macros_saved_beside_slides_are_not_listed(show, tmp_path):
         "a_Macro.jpg",
         "a-label image.tif",
         "label.dzi",
+        "LABEL_case7.jpeg",
+        "Case7MacroImage.png",
         "s_map2.jpg",
     )
     touch(tmp_path, "half-written_files/0/0_0.jpeg")
@@ -200,6 +202,19 @@ def test_links_are_followed_only_within_the_served_paths(show, tmp_path):
 
 
 @needs_links
+@pytest.mark.parametrize("part", ["a", "a/Data0000.dat", "case/1.2.3.1.dcm"])
+def test_no_part_of_a_slide_can_link_out_of_the_served_paths(show, tmp_path, part):
+    served = tmp_path / "served"
+    served.mkdir()
+    write_mirax(served / "a.mrxs", {(0, 0): picture(256, 256)})
+    write_dicom(served / "case", picture(200, 150))
+    name = "case" if part.endswith(".dcm") else "a.mrxs"
+    assert show(served / "a.mrxs").slide().width == 256
+    (served / part).symlink_to((served / part).rename(tmp_path / "moved"))
+    assert "outside the served paths" in show(served).refusal(name)
+
+
+@needs_links
 def test_a_deep_zoom_tile_cannot_link_out_of_its_folder(show, tmp_path):
     path = write_deepzoom(tmp_path / "a.dzi", picture(64, 64))
     Image.fromarray(label(64, 64)).save(tmp_path / "secret.jpeg")
@@ -234,6 +249,8 @@ def test_ome_channels_in_other_files_are_read_only_within_the_served_paths(show,
     write("b.ome.tif", 1, 200)
     slide = show(tmp_path).slide("served/a.ome.tif")
     assert np.all(slide.tile(0, 0, channels="1:ffffff:0:255") == 200)
+    write("b.ome.tif", 1, 100)
+    assert np.all(slide.tile(0, 0, channels="1:ffffff:0:255") == 100)
     assert "outside the served paths" in show(tmp_path / "served").refusal()
     shutil.move(tmp_path / "b.ome.tif", tmp_path / "c")
     assert "missing" in show(tmp_path).refusal()

@@ -109,6 +109,28 @@ def test_a_jpeg_tile_of_the_wrong_size_is_not_passed_through(show, tmp_path):
     assert show(path).slide().get(0, 0).status_code == 422
 
 
+@pytest.mark.parametrize("side", [5000, 60000])
+@pytest.mark.parametrize("compression", ["jpeg", "jpeg2000"])
+def test_a_tile_that_declares_a_huge_size_is_not_decoded(show, tmp_path, compression, side):
+    path = write_slide(tmp_path / "a.tiff", 512, 256, compression=compression)
+    width = 2 if compression == "jpeg" else 4
+    true, false = ((size.to_bytes(width) * 2) for size in (256, side))
+    overwrite_tile(path, 0, lambda data: data.replace(true, false))
+    slide = show(path).slide()
+    assert "too large" in slide.get(0, 0).json()["detail"]
+    assert slide.get(1, 0).status_code == 200
+
+
+def test_a_deep_zoom_tile_of_a_huge_size_or_length_is_refused(show, tmp_path):
+    slide = show(write_deepzoom(tmp_path / "a.dzi", picture(64, 64))).slide()
+    tile = tmp_path / "a_files/6/0_0.jpeg"
+    tile.write_bytes(tile.read_bytes().replace(b"\x08\0\x40\0\x40", b"\x08\xf0\0\xf0\0"))
+    assert "too large" in slide.http.get(slide.detail["thumbnail"]).json()["detail"]
+    with tile.open("ab") as file:
+        file.truncate(20_000_000)
+    assert "too long" in slide.get(0, 0).json()["detail"]
+
+
 def test_openslide_recovers_from_a_corrupt_tile(show, tmp_path):
     pixels = picture(256, 256)
     tiles = {(0, 0): pixels, (2, 0): b"\xff\xd8 no JPEG", (4, 0): pixels, (6, 0): pixels}

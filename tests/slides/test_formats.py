@@ -120,6 +120,29 @@ def test_a_passed_through_aperio_tile_is_exactly_what_openslide_decodes(show, tm
     assert np.array_equal(show(path).slide().tile(2, 1), expected)
 
 
+@pytest.mark.parametrize("kind", ["aperio", "levels 4 times apart"])
+def test_a_missing_level_is_the_average_of_the_finer_one_to_its_last_pixel(show, tmp_path, kind):
+    WRITERS[kind](tmp_path)
+    slide = show(tmp_path).slide()
+    shown, expected = slide.level(1), reduced(slide.level(), 1)
+    assert difference(shown, expected) < 5
+    assert difference(shown[-1:], expected[-1:]) < 8
+    assert difference(shown[:, -1:], expected[:, -1:]) < 8
+
+
+@pytest.mark.parametrize("width", [2, 101])
+def test_a_jpeg_strip_that_happens_to_be_a_tile_is_halved_too(show, tmp_path, width):
+    pixels = picture(width, 272)
+    flat(pixels=pixels, compression="jpeg", rowsperstrip=16)(tmp_path)
+    assert difference(show(tmp_path).slide().level(1)[-8:], reduced(pixels, 1)[-8:]) < 8
+
+
+def test_a_missing_level_averages_fine_detail_where_sampling_would_alias(show, tmp_path):
+    stripes = np.zeros((960, 960, 3), np.uint8)
+    stripes[:, ::2] = 200
+    assert np.abs(show(write_svs(tmp_path / "a.svs", stripes)).slide().level(1) - 100.0).max() < 4
+
+
 @pytest.mark.parametrize("step", [2, 3, 8])
 def test_coarse_tiles_come_from_the_files_own_levels(show, tmp_path, step):
     with tifffile.TiffWriter(tmp_path / "a.tiff") as tiff:

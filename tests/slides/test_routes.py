@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.slides.viewer import Site, decode, difference
+from tests.slides.writers import write_deepzoom, write_mirax
 from tests.support.server import serve, wait_until
 from tests.support.slides import fluorescence, picture, write_fluorescence, write_slide
 
@@ -43,6 +44,25 @@ def test_a_replaced_file_gets_new_tiles_validators_and_urls(show, path, column):
     assert "immutable" not in after.headers["cache-control"]
     assert difference(slide.level(), picture(600, 400, seed=5)) < 4
     assert site.slide().detail["dzi"] != slide.detail["dzi"]
+
+
+def test_a_slide_changes_when_only_its_data_files_do(show, tmp_path):
+    for seed, name in enumerate("ab"):
+        write_mirax(tmp_path / f"{name}.mrxs", {(0, 0): picture(256, 256, seed)})
+    site = show(tmp_path / "a.mrxs")
+    slide = site.slide()
+    assert difference(slide.level(), picture(256, 256)) < 4
+    for part in (tmp_path / "b").iterdir():
+        (tmp_path / "a" / part.name).write_bytes(part.read_bytes())
+    assert difference(slide.level(), picture(256, 256, seed=1)) < 4
+    assert site.slide().detail["dzi"] != slide.detail["dzi"]
+
+
+def test_a_deep_zoom_tile_rewritten_at_the_same_length_gets_a_new_validator(show, tmp_path):
+    slide = show(write_deepzoom(tmp_path / "a.dzi", picture(64, 64))).slide()
+    before = slide.get(0, 0)
+    (tmp_path / "a_files/6/0_0.jpeg").write_bytes(before.content[:-9] + bytes(7) + b"\xff\xd9")
+    assert slide.get(0, 0, headers={"If-None-Match": before.headers["etag"]}).status_code == 200
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it keeps no time of last change")

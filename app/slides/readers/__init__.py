@@ -32,6 +32,15 @@ class Readers:
         self._is_served = is_served
 
     def open(self, path: Path, cache: SlideCache) -> Reader:
+        reader = self._choose(path, cache)
+        # A slide that is served by its own name brings along the parts that lie beside it.
+        folder = path.parent.resolve()
+        for part in reader.info.parts:
+            if not (Path(part).resolve().is_relative_to(folder) or self._is_served(part)):
+                raise SlideError(f"its part {Path(part).name} lies outside the served paths")
+        return reader
+
+    def _choose(self, path: Path, cache: SlideCache) -> Reader:
         suffix = path.suffix.lower()
         with path.open("rb") as file:
             signature = file.read(4)

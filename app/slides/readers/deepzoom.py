@@ -10,11 +10,14 @@ from PIL import Image
 
 from ..errors import SlideError, UnreadableTileError
 from ..reader import Box, Level, Pixels, Reader, SlideInfo
+from .limits import check_declared_size
 from .picture import on_white
 
 MAX_DESCRIPTOR_BYTES = 2**20
 MAX_TILE_SIZE = 4096
 MAX_SIDE_PX = 2**31
+_MAX_METADATA_BYTES = 2**24
+"""Some converters copy a scanner's large colour profile into every tile."""
 _SUFFIXES = ("jpeg", "jpg", "png", "webp")
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"RIFF")
 
@@ -74,12 +77,17 @@ class DeepZoomReader(Reader):
             tile_suffix=suffix.lower(),
         )
 
+    def stores_tile(self, level: int, box: Box) -> bool:
+        return True
+
     def stored_tile(self, level: int, box: Box) -> bytes | None:
         column, row = (-(-edge // self.info.tile_size) for edge in box[:2])
         path = self._folder / str(self._top_zoom - level) / f"{column}_{row}.{self._suffix}"
         # Converters link all blank tiles to one file, so a link is fine while it stays inside.
         if not path.is_file() or not path.resolve().is_relative_to(self._folder):
             return None
+        if path.stat().st_size > 8 * box.size[0] * box.size[1] + _MAX_METADATA_BYTES:
+            raise UnreadableTileError("the tile's file is far too long")
         data = path.read_bytes()
         if not data.startswith(_SIGNATURES):
             raise UnreadableTileError("the tile's file is not an image")
@@ -90,6 +98,7 @@ class DeepZoomReader(Reader):
         data = self.stored_tile(level, box)
         if data is None:  # Converters can leave blank tiles out.
             return np.full((*box.size[::-1], 3), self.info.background, np.uint8)
+        check_declared_size(data, (self.info.tile_size + 2 * self.info.tile_overlap,) * 2)
         try:
             with Image.open(io.BytesIO(data), formats=["JPEG", "PNG", "WEBP"]) as image:
                 return on_white(image)[: box.size[1], : box.size[0]]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,19 +74,23 @@ class DicomReader(ScannerReader):
     def __init__(self, path: Path, shared: openslide.OpenSlideCache, cache: SlideCache) -> None:
         super().__init__(path, shared)
         self._blocks = cache
-        found = [frames for file in _series_files(path) if (frames := _index_frames(file))]
+        files = _series_files(path)
+        self.info = replace(self.info, parts=tuple(sorted(map(str, files))))
+        found = [frames for file in files if (frames := _index_frames(file))]
         self._frames: dict[int, _Frames] = {}
         for index, level in enumerate(self.info.levels):
             # Two files of one size are focal planes or parts: only OpenSlide knows which it shows.
             if len(matches := [frames for frames in found if frames.grid[:2] == level[:2]]) == 1:
                 self._frames[index] = matches[0]
 
+    def stores_tile(self, level: int, box: Box) -> bool:
+        return level in self._frames and self._frames[level].grid.whole_block_at(box) is not None
+
     def stored_tile(self, level: int, box: Box) -> bytes | None:
         frames = self._frames.get(level)
-        if frames is None or box.size != frames.grid.block_size:
+        if frames is None or (index := frames.grid.whole_block_at(box)) is None:
             return None
-        index = frames.grid.block_at(box)
-        return None if index is None else frames.jpeg(index)
+        return frames.jpeg(index)
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         if not (frames := self._frames.get(level)):

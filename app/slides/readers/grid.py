@@ -39,6 +39,10 @@ class Grid(NamedTuple):
         index = box.top // self.block_height * self.columns + box.left // self.block_width
         return index if self.box(index) == box else None
 
+    def whole_block_at(self, box: Box) -> int | None:
+        """Find the block that is exactly this box, with no padding."""
+        return self.block_at(box) if box.size == self.block_size else None
+
     def assemble(self, box: Box, block: Callable[[int], Pixels]) -> Pixels:
         """Cut a box out of the blocks that it touches."""
         rows = range(box.top // self.block_height, (box.bottom - 1) // self.block_height + 1)

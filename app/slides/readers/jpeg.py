@@ -1,9 +1,9 @@
-"""Turning a tile cut from a TIFF or DICOM file into a JPEG that stands alone."""
+"""Turning a tile cut from a TIFF or DICOM file into a JPEG that stands alone, or into pixels."""
 
 import struct
 from typing import NamedTuple
 
-import imagecodecs
+import simplejpeg
 
 from ..errors import UnreadableTileError
 from ..reader import Pixels
@@ -62,8 +62,13 @@ def standalone_jpeg(
     return b"".join([*parts, data[2:]]) if len(parts) > 1 else data
 
 
-def decode_jpeg(jpeg: bytes) -> Pixels:
+def decode_jpeg(jpeg: bytes, size: tuple[int, int] = (0, 0)) -> Pixels:
+    """Given half the size, libjpeg averages as it decodes, in less time than a full decode."""
+    width, height = size
     try:
-        return imagecodecs.jpeg8_decode(jpeg, outcolorspace="RGB")
-    except imagecodecs.Jpeg8Error as error:
+        pixels: Pixels = simplejpeg.decode_jpeg(
+            jpeg, min_width=width, min_height=height, strict=False
+        )
+    except ValueError as error:
         raise UnreadableTileError(f"the file's tile is corrupt: {error}") from error
+    return pixels

@@ -1,7 +1,11 @@
-"""How large an image may be when it lacks the tiles or the pyramid that make slides cheap."""
+"""How much may be decoded in one piece, whatever a file declares."""
+
+import io
+
+from PIL import Image
 
 from ..cache import SlideCache
-from ..errors import SlideError
+from ..errors import SlideError, UnreadableTileError
 
 MAX_UNTILED_MEGAPIXELS = 100
 MAX_COARSEST_LEVEL_MEGAPIXELS = 500
@@ -26,6 +30,19 @@ def check_fits_cache(piece_bytes: int, cache: SlideCache) -> None:
             f"{piece_bytes / 1e6:.0f} MB of it must be decoded at a time, which is too much for "
             f"the cache: raise --cache-mb to {piece_bytes * 1.5e-6 + 1:.0f} or more, or {_CONVERT}"
         )
+
+
+def check_declared_size(tile: bytes, size: tuple[int, int]) -> None:
+    """A decoder believes a tile's own header, in which a few bad bytes can ask for gigabytes."""
+    try:
+        with Image.open(io.BytesIO(tile), formats=["JPEG2000", "JPEG", "WEBP", "PNG"]) as image:
+            fits = image.width * image.height <= 4 * size[0] * size[1]
+    except Image.DecompressionBombError:
+        fits = False
+    except (OSError, ValueError):  # Its decoder says what is wrong, if anything is.
+        return
+    if not fits:
+        raise UnreadableTileError("the file's tile is corrupt: it declares too large a size")
 
 
 def _check_area(width: int, height: int, megapixels: int, what: str) -> None:

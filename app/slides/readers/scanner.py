@@ -26,6 +26,9 @@ from .limits import check_coarsest_level
 from .tiff_metadata import parse_number
 
 _NDPI_FILTER_SET_TAG = 65434
+_PART_PROPERTY = re.compile(
+    r"mirax\.(?:DATAFILE\.FILE_\d+|HIERARCHICAL\.INDEXFILE)|hamamatsu\.(?:ImageFile.*|MapFile)"
+)
 
 
 class ScannerReader(Reader):
@@ -67,6 +70,7 @@ class ScannerReader(Reader):
             magnification=parse_number(properties.get(openslide.PROPERTY_NAME_OBJECTIVE_POWER)),
             background=BLACK if is_fluorescent else _background(properties),
             icc_profile=profile.tobytes() if (profile := slide.color_profile) else None,
+            parts=_parts(path, properties),
         )
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
@@ -107,6 +111,13 @@ class ScannerReader(Reader):
             raise UnreadableTileError(f"the file's tile is corrupt: {reason}") from error
         self._slide = slide
         return region
+
+
+def _parts(path: Path, properties: Mapping[str, str]) -> tuple[str, ...]:
+    """List the files in which a MIRAX, VMS or VMU slide keeps its pixels."""
+    folder = path.with_suffix("") if path.suffix.lower() == ".mrxs" else path.parent
+    files = {folder / properties[name] for name in properties if _PART_PROPERTY.fullmatch(name)}
+    return tuple(sorted(str(file) for file in files if file.is_file()))
 
 
 def _names_filter_set(path: Path) -> bool:

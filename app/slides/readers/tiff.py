@@ -44,7 +44,8 @@ class TiffReader(Reader):
                 for pages in layout.levels
             ]
             icc_profile = first.iccprofile
-        if not all(map(is_served, {page.path for pages in self._levels for page in pages})):
+        files = {page.path for pages in self._levels for page in pages}
+        if not all(map(is_served, files)):
             raise SlideError("some of its channels are in a file outside the served paths")
         grids = [pages[0].grid for pages in self._levels]
         check_coarsest_level(grids[-1].width, grids[-1].height)
@@ -60,10 +61,14 @@ class TiffReader(Reader):
             icc_profile=icc_profile,
             stains=() if self._color else stains if len(stains) == count else (Stain(),) * count,
             camera_rgb=is_color(first) and not self._color,
+            parts=tuple(sorted(files - {str(path.resolve())})),
         )
 
+    def stores_tile(self, level: int, box: Box) -> bool:
+        return self._color and self._levels[level][0].jpeg_block(box) is not None
+
     def stored_tile(self, level: int, box: Box) -> bytes | None:
-        return self._levels[level][0].jpeg(box)
+        return self._levels[level][0].jpeg(box) if self._color else None
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         if self._color:

@@ -1,7 +1,9 @@
 """One image inside a TIFF, read a block (a tile or a strip) at a time."""
 
+from pathlib import Path
+
 import numpy as np
-from tifffile import PHOTOMETRIC
+from tifffile import PHOTOMETRIC, TIFF
 
 from ..cache import SlideCache
 from ..errors import SlideError, UnreadableTileError
@@ -9,7 +11,7 @@ from ..reader import Box, Pixels
 from .files import read_bytes
 from .grid import Grid
 from .jpeg import decode_jpeg, standalone_jpeg
-from .limits import check_fits_cache, check_untiled
+from .limits import check_declared_size, check_fits_cache, check_untiled
 from .tiff_layout import JPEG_COMPRESSIONS, Page, is_color, tags_of
 
 
@@ -25,13 +27,14 @@ class PageBlocks:
         self.path = page.parent.filehandle.path
         self._cache = cache
         self._color = color
-        self._identity = self.path, page.offset
+        self._identity = self.path, Path(self.path).stat().st_ctime_ns, page.offset
         self._dtype = np.dtype(key.dtype)
         self._interleaved = key.samplesperpixel if key.planarconfig == 1 else 1
         self._offsets = np.array(page.dataoffsets, np.uint64)
         self._lengths = np.array(page.databytecounts, np.uint64)
         self._decode = key.decode
         self._jpeg_tables = page.jpegtables
+        self._declares_size = key.compression in TIFF.IMAGE_COMPRESSIONS
         self._is_rgb = key.photometric == PHOTOMETRIC.RGB
         self._is_color_jpeg = (
             key.compression in JPEG_COMPRESSIONS and is_color(key) and self._interleaved == 3
@@ -43,11 +46,12 @@ class PageBlocks:
         self._block_bytes = self.grid.block_width * self.grid.block_height * pixel_bytes
         check_fits_cache(self._block_bytes, cache)
 
+    def jpeg_block(self, box: Box) -> int | None:
+        return self.grid.whole_block_at(box) if self._is_color_jpeg else None
+
     def jpeg(self, box: Box) -> bytes | None:
         """Give the block that is this box as a JPEG file, if that is what it holds."""
-        if not self._is_color_jpeg or box.size != self.grid.block_size:
-            return None
-        index = self.grid.block_at(box)
+        index = self.jpeg_block(box)
         return None if index is None else self._as_jpeg(self._bytes(index))
 
     def read(self, box: Box, sample: int) -> Pixels:
@@ -70,10 +74,11 @@ class PageBlocks:
         data = self._bytes(index)
         if self._is_color_jpeg and (jpeg := self._as_jpeg(data)):
             return decode_jpeg(jpeg)[:height, :width]
+        if self._declares_size:
+            check_declared_size(data, self.grid.block_size)
         try:
-            pixels: Pixels = np.asarray(self._decode(data, index, jpegtables=self._jpeg_tables)[0])[
-                0
-            ]
+            volume = self._decode(data, index, jpegtables=self._jpeg_tables)[0]
+            pixels: Pixels = np.asarray(volume)[0]
         except Exception as error:  # Each codec has errors of its own.
             raise UnreadableTileError(f"the file's tile is corrupt: {error}") from error
         if pixels[:height, :width].shape != shape:
