@@ -11,7 +11,7 @@ import { between, screenOffset, shareShown, shifted, tileSizePx, tilesInView } f
 /** Chosen in the blur benchmark's simulator, on other people than those it reports on. */
 export const TUNING = {
   /** The budget: the least gain for which a tile is fetched. A lower price buys more tiles. */
-  price: 0.72,
+  price: 0.65,
   /** How far off a tile can wait: this much, and more for each ms that the link makes it wait. */
   leadPx: 200,
   leadPxPerMs: 1.5,
