@@ -85,11 +85,11 @@ def test_a_long_navigator_drag_on_a_stalled_link_leaves_less_to_catch_up_on_than
     def downloads_until_sharp(options):
         viewer = open_viewer(options=options, viewerOptions=NAVIGATOR | {"maxTilesPerFrame": 4})
         portal.gate.clear()
-        portal.requests.clear()
         viewer.page.mouse.move(275, 15)
         viewer.page.mouse.down()
         viewer.page.mouse.move(315, 55, steps=40)
         viewer.page.mouse.up()
+        portal.requests.clear()
         portal.gate.set()
         viewer.settle(prefetches=False)
         viewer.page.close()

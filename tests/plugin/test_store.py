@@ -113,7 +113,9 @@ def test_a_store_too_small_for_the_plan_stops_prefetching_and_does_not_thrash(op
     assert (TOP_LEVEL, 34, 31) not in portal.tiles()
 
 
-def test_views_passed_on_a_stalled_link_are_never_fetched(open_viewer, portal, version):
+def test_views_passed_on_a_stalled_link_are_dropped_and_load_when_wanted_again(
+    open_viewer, portal, version
+):
     viewer = open_viewer(version=version)
     portal.gate.clear()
     for _ in range(14):
@@ -125,7 +127,7 @@ def test_views_passed_on_a_stalled_link_are_never_fetched(open_viewer, portal, v
     assert viewer.drawn() == {(level, x + 28, y + 28) for level, x, y in CENTRE}
     assert viewer.js("viewer.imageLoader.jobsInProgress") == 0
     passed = {(TOP_LEVEL, 32 + 2 * step, 32 + 2 * step) for step in range(1, 14)}
-    skipped = passed - set(portal.tiles())
+    skipped = passed - set(viewer.events("arrived"))
     assert skipped
 
     _, x, _ = tile = min(skipped)
