@@ -68,13 +68,13 @@ def _fit_batch(peaks: Sequence[Peak]) -> list[FittedStroke]:
     ]
 
 
-def fit_distances(observed: Floats) -> Floats:
+def fit_distances(observed: Floats, guess: Floats | None = None) -> Floats:
     """Run Levenberg-Marquardt on many peaks at once; SciPy's, one peak a call, takes minutes.
 
     `observed` holds pixels per frame, with shape (peaks, frames), and the result (peaks, 7).
     """
     edges = np.arange(observed.shape[1] + 1) * FRAME_S
-    guess = _first_guess(observed, edges)
+    guess = _first_guess(observed, edges) if guess is None else guess
     noise = 0.3 + 0.05 * observed.max(axis=1, keepdims=True)
 
     def misfit(parameters: Floats) -> tuple[Floats, Floats]:

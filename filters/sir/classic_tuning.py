@@ -46,10 +46,11 @@ def likeliest_deviations(samples: Floats) -> Floats:
 
 
 def _one_tick(fitted: FittedStroke, random: np.random.Generator) -> Floats:
-    """At a random time in the peak: the speed's misfit, and how a tick more data moves the fit."""
+    """At a random time in the peak: the fit's miss in speed, and its step to suit the past."""
     frames = len(fitted.speeds)
     now = int(random.integers(min(2 * _TICK_FRAMES, frames), frames + 1))
     before = max(now - _TICK_FRAMES, now // 2)
-    earlier, later = (fit_distances(fitted.speeds[None, :n] * FRAME_S)[0] for n in (before, now))
-    modelled = stroke.speed(later, (before + now) / 2 * FRAME_S)
-    return np.asarray(np.r_[fitted.speeds[before:now].mean() - modelled, later - earlier])
+    (adjusted,) = fit_distances(fitted.speeds[None, :now] * FRAME_S, fitted.parameters[None])
+    modelled = stroke.speed(fitted.parameters, (before + now) / 2 * FRAME_S)
+    miss = fitted.speeds[before:now].mean() - modelled
+    return np.asarray(np.r_[miss, adjusted - fitted.parameters])
