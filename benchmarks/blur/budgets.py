@@ -6,20 +6,18 @@
 Settings = dict[str, float]
 
 SWEEP: dict[str, list[Settings]] = {
-    "ring": [{"margin": margin} for margin in (0.6, 1, 1.4, 1.8)],
+    "ring": [{"margin": margin} for margin in (0.6, 1, 1.5)],
     "heading": [
         {"margin": 0.43, "ahead": 0.73, "marginAhead": 0.43},
         {"margin": 0.53, "ahead": 1.61, "marginAhead": 0.46},
         {"margin": 1.05, "ahead": 2.95, "marginAhead": -0.08},
-        {"margin": 1.52, "ahead": 3.07, "marginAhead": 0.37},
     ],
     "velocity": [
         {"margin": 0.48, "aheadMs": 61, "marginAhead": 0.52},
         {"margin": 0.72, "aheadMs": 138, "marginAhead": 0.82},
         {"margin": 1.0, "aheadMs": 216, "marginAhead": 1.02},
-        {"margin": 1.84, "aheadMs": 264, "marginAhead": 0.24},
     ],
-    "foreslide": [{"price": 1.3}, {}, {"price": 0.3}, {"price": 0.15}],
+    "foreslide": [{"price": 1.3}, {}, {"price": 0.25}],
 }
 
 # The second of each sweep spends as many bytes as a ring of one tile does.

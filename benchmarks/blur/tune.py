@@ -22,7 +22,7 @@ from .simulation import session_of, simulator
 
 SLIDE_PX = 16384 + 16384j
 LINK = LinkShape.parse("200ms,10Mbit")
-BUDGETS = (0.93, 1.0, 1.1, 1.2)
+BUDGETS = (0.93, 1.0, 1.1)
 """Bytes, as multiples of those that a ring of one tile takes."""
 
 RANGES = {
