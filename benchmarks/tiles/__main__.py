@@ -34,7 +34,7 @@ OURS, DEEPZOOM, NO_WORK = "foreslide", "DeepZoomGenerator", "no work"
 LARGE_IMAGE = [f"large_image {source}" for source in ("tiff", "openslide", "tifffile", "vips")]
 SHARED_STACK = {
     "fastapi", "starlette", "uvicorn", "httptools", "uvloop", "pillow", "openslide-bin",
-    "openslide-python", "imagecodecs", "tifffile",
+    "openslide-python", "imagecodecs",
 }  # fmt: skip
 CLOCK_TICK_S = 0.01
 MAX_MEAN_DIFFERENCE = 8.0

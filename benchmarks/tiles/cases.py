@@ -8,13 +8,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tifffile
 
 from foreslide.app.slides import SlideLibrary
 from foreslide.app.slides.slide import Slide
 from foreslide.app.slides.urls import TileAddress
 
-PASSED_THROUGH, RE_ENCODED = "passed through", "re-encoded"
-TILES_PER_ROUND = {PASSED_THROUGH: 1300, RE_ENCODED: 400}
+PASSED_THROUGH, RE_ENCODED, BOTH = "passed through", "re-encoded", "whole level"
+TILES_PER_ROUND = {PASSED_THROUGH: 1300, RE_ENCODED: 400, BOTH: 1300}
 WARM_UP_TILES = 16
 MAX_COPIES_PER_ROUND = 20
 
@@ -38,15 +41,53 @@ class Case:
 
 
 def make_cases(path: Path, folder: Path, rounds: int) -> list[Case]:
+    """A slide that passes through entirely is timed again as a copy that lacks levels."""
+    cases = _cases(path, folder, rounds)
+    if all(case.work == PASSED_THROUGH for case in cases):
+        with TemporaryDirectory() as scratch:
+            sparse = Path(scratch, f"{path.stem} (levels 4x apart).tiff")
+            _drop_every_second_level(path, sparse)
+            cases += _cases(sparse, folder, rounds, belows=(1,))
+    return cases
+
+
+def _drop_every_second_level(path: Path, copy: Path) -> None:
+    """Leave the levels that an Aperio scanner writes, with their tiles' bytes as they are."""
+    with tifffile.TiffFile(path) as source, tifffile.TiffWriter(copy) as target:
+        for index, level in enumerate(source.series[0].levels[::2]):
+            page = level.keyframe
+            tiles = source.filehandle.read_segments(
+                page.dataoffsets, page.databytecounts, sort=False
+            )
+            target.write(
+                (data for data, _ in tiles),
+                shape=page.shape,
+                dtype=page.dtype,
+                tile=page.tile,
+                compression=page.compression,
+                photometric=page.photometric,
+                subsampling=page.subsampling,
+                jpegtables=page.jpegtables,
+                subfiletype=int(index > 0),
+                metadata=None,
+            )
+
+
+def _cases(path: Path, folder: Path, rounds: int, belows: tuple[int, ...] = (0, 1)) -> list[Case]:
     """Take the full-size level, and the half-size one too if the file lacks it."""
     slide = asyncio.run(_open(path))
     top, size = slide.pyramid.top_zoom, slide.info.tile_size
     groups: dict[tuple[int, str], list[tuple[int, int]]] = {}
-    for below in (0,) if top - 1 in slide.pyramid.stored_levels else (0, 1):
+    for below in belows:
+        if below and top - below in slide.pyramid.stored_levels:
+            continue
         width, height = slide.pyramid.size(top - below)
         for place in product(range(math.ceil(width / size)), range(math.ceil(height / size))):
             stored = slide.stored_tile(TileAddress("", (top - below, *place)))
             groups.setdefault((below, PASSED_THROUGH if stored else RE_ENCODED), []).append(place)
+    if (0, PASSED_THROUGH) in groups and (0, RE_ENCODED) in groups:
+        # Fair to a peer that decodes a small slide whole, however few of its tiles are asked for.
+        groups[0, BOTH] = groups[0, PASSED_THROUGH] + groups[0, RE_ENCODED]
     cases = []
     for (below, work), places in groups.items():
         warm_up = _rounds(path, folder, places, WARM_UP_TILES, 1)[0]

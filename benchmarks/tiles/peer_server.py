@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import uvicorn
 from fastapi import FastAPI, Response
 from starlette.types import Receive, Scope, Send
@@ -44,6 +45,7 @@ def open_large_image(name: str, path: Path, quality: int) -> TileSource:
     import large_image
 
     large_image.tilesource.loadTileSources()
+    large_image.config.setConfig("source_vips_ignored_names", "")  # It would decline `.svs`.
     source = large_image.tilesource.AvailableTileSources[name](
         str(path),
         encoding="JPEG",
@@ -52,9 +54,9 @@ def open_large_image(name: str, path: Path, quality: int) -> TileSource:
         edge="crop",
         style={"icc": False},
     )
-    if name == "tifffile":
+    if name == "tifffile" and any(isinstance(a, np.ndarray) for a, _ in source._zarrcache.values()):
         # It decodes all of a small slide on opening. Dropped, that is done again for the first
-        # tile, where it is timed like everyone else's decoding.
+        # tile, where it is timed like everyone else's decoding. Any other opening stays untimed.
         source._zarrcache.clear()
     return lambda below, column, row: source.getTile(column, row, source.levels - 1 - below)
 
