@@ -16,8 +16,9 @@ ENV := PATH="$(BIN):$$PATH"
 run: .venv/.run
 	@$(ENV) foreslide serve $(ARGS)
 
+# Browser tests spend half their time waiting, so two workers pay even on two cores.
 test: .venv/.dev
-	$(ENV) pytest $(ARGS)
+	$(ENV) pytest -n 2 --dist loadfile $(ARGS)
 
 # mypy finds a package by its folder's name, so it is shown the checkout as "foreslide".
 lint: .venv/.dev
