@@ -109,5 +109,8 @@ class _Conversation:
         if self._unanswered:
             reply = self._session.answer(self._unanswered)
             self._unanswered.clear()
+            # Under load, sessions then compute in one run and write in another, which costs less
+            # than taking turns.
+            await asyncio.sleep(0)
             await self._peer.send(reply)
             self._metrics.latency.observe(monotonic() - self._peer.heard_at)

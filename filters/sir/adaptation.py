@@ -46,7 +46,7 @@ class Adaptation:
     def learn(self, perception: Perception) -> None:
         track = perception.track
         _check_due_forecasts(
-            track.state,
+            track.states,
             track.knots,
             self._pending,
             self._pending_features,
@@ -59,7 +59,7 @@ class Adaptation:
     ) -> None:
         """Turn the network's outputs into `forecast`: dx, dy and r90 in pixels, per horizon."""
         _forecast(
-            perception.track.state,
+            perception.track.states,
             perception.track.recent,
             perception.scales,
             features,
@@ -74,7 +74,7 @@ class Adaptation:
 
 @compiled
 def _forecast(
-    track: Any,
+    track_states: Any,
     recent: Floats,
     scales: Floats,
     features: Singles,
@@ -85,6 +85,7 @@ def _forecast(
     pending_features: Singles,
     forecast: Floats,
 ) -> None:
+    track = track_states[0]
     newest = oldest = 0
     for slot in range(_SLOTS):
         newest = slot if pending[slot].made_ms > pending[newest].made_ms else newest
@@ -118,13 +119,14 @@ def _forecast(
 
 @compiled
 def _check_due_forecasts(
-    track: Any,
+    track_states: Any,
     knots: Floats,
     pending: Any,
     pending_features: Singles,
     weights: Singles,
     log_factors: Floats,
 ) -> None:
+    track = track_states[0]
     for slot in range(_SLOTS):
         record = pending[slot]
         while record.unchecked:

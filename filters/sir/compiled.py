@@ -1,7 +1,8 @@
 """How our functions are compiled.
 
 Numba's cache notices edits only to the file that defines a function, so a compiled function never
-calls one from another file.
+calls one from another file. Python passes a record as an array of one, which Numba takes in far
+faster than the record itself.
 """
 
 from collections.abc import Callable

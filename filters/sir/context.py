@@ -37,12 +37,12 @@ _STATE = np.dtype(
 
 class Context:
     def __init__(self) -> None:
-        self._state: Any = np.zeros(1, _STATE)[0]
+        self._states: Any = np.zeros(1, _STATE)
         self._landmarks = np.zeros((_LANDMARKS, 2))
 
     def note_button(self, track: Track, pressed: bool, x: float, y: float) -> None:
         """Call on each change of the button, in motion or at rest."""
-        state, landmarks = self._state, self._landmarks
+        state, landmarks = self._states[0], self._landmarks
         state["pressed"], state["toggled_ms"] = pressed, track.state["now_ms"]
         if pressed:
             landmarks[_PRESS_BEFORE] = landmarks[_LAST_PRESS]
@@ -52,11 +52,11 @@ class Context:
     def describe(self, track: Track, values: NDArray[np.float32]) -> float:
         """Fill `values`, as CONTEXT_TOPICS lists, and give the pace: about one tick's pixels."""
         return _describe(
-            self._state,
+            self._states,
             self._landmarks,
-            track.state,
+            track.states,
             track.recent,
-            track.observation[ELAPSED_S],
+            track.observation,
             values,
         )
 
@@ -82,19 +82,20 @@ def _cosine(recent: Floats, start: int, end: int) -> float:
 
 @compiled
 def _describe(
-    state: Any,
+    states: Any,
     landmarks: Floats,
-    track: Any,
+    track_states: Any,
     recent: Floats,
-    elapsed_s: float,
+    observation: Floats,
     values: NDArray[np.float32],
 ) -> float:
+    state, track = states[0], track_states[0]
     x, y = recent[0, X], recent[0, Y]
     last_tick = recent[0, TRAVELLED] - recent[_ROW_100_MS, TRAVELLED]
     pace = 3 + 0.5 * last_tick + 1.5 * (recent[0, TRAVELLED] - recent[_ROW_33_MS, TRAVELLED])
 
     # Habits are plain means at first, and then forget: quickly for the short haunt.
-    ticks = elapsed_s * 1000 / TICK_MS
+    ticks = observation[ELAPSED_S] * 1000 / TICK_MS
     state.ticks += ticks
     rate = ticks / max(min(state.ticks, 600.0), 1e-9)
     for haunt, haunt_rate in ((_HAUNT_SHORT, max(rate, ticks / 40)), (_HAUNT_LONG, rate)):

@@ -15,6 +15,7 @@ from .perception import Perception
 from .readout import Network
 
 _KNOTS_MS: list[float] = [0.0, *HORIZONS_MS.tolist()]
+_ROWS = {ms: row for row, ms in enumerate(_KNOTS_MS)}
 
 
 class SirPredictor:
@@ -37,14 +38,10 @@ class SirPredictor:
 
     def predict(self, horizons_ms: Sequence[float], /) -> list[Displacement]:
         rows = [[0.0, 0.0, 0.0], *(self._forecast.tolist() if self._in_motion else self._at_rest)]
-        displacements = []
-        for ms in horizons_ms:
-            after = bisect_left(_KNOTS_MS, ms, 1, len(_KNOTS_MS) - 1)
-            (x0, y0, r0), (x1, y1, r1) = rows[after - 1], rows[after]
-            short = max(_KNOTS_MS[after] - ms, 0) / (_KNOTS_MS[after] - _KNOTS_MS[after - 1])
-            dx, dy, r90 = x1 + short * (x0 - x1), y1 + short * (y0 - y1), r1 + short * (r0 - r1)
-            displacements.append(Displacement(ms, dx, dy, r90))
-        return displacements
+        return [
+            Displacement(ms, *(rows[_ROWS[ms]] if ms in _ROWS else _between(rows, ms)))
+            for ms in horizons_ms
+        ]
 
     def stroke(self) -> StrokeEstimate | None:
         """Give the likeliest particle's stroke: the mean of unlike strokes would fit nothing."""
@@ -67,6 +64,13 @@ class SirPredictor:
                 cloud.remaining_px, cloud.weights, cloud.remaining_px.argsort()
             ),
         )
+
+
+def _between(rows: list[list[float]], ms: float) -> list[float]:
+    after = bisect_left(_KNOTS_MS, ms, 1, len(_KNOTS_MS) - 1)
+    short = max(_KNOTS_MS[after] - ms, 0) / (_KNOTS_MS[after] - _KNOTS_MS[after - 1])
+    (x0, y0, r0), (x1, y1, r1) = rows[after - 1], rows[after]
+    return [x1 + short * (x0 - x1), y1 + short * (y0 - y1), r1 + short * (r0 - r1)]
 
 
 @compiled

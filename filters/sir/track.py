@@ -43,7 +43,8 @@ _STATE = np.dtype(
 
 class Track:
     def __init__(self) -> None:
-        self.state: Any = np.zeros(1, _STATE)[0]
+        self.states: Any = np.zeros(1, _STATE)
+        self.state = self.states[0]
         self.recent = np.zeros((len(LAGS_MS), 4))
         """The track at each of LAGS_MS: TIME, X, Y and TRAVELLED."""
         self.observation = np.zeros(layout.OBSERVATION_SIZE)
@@ -57,8 +58,31 @@ class Track:
         """Take in a sample, and say whether the cursor is in motion."""
         t, x, y, _, path = sample
         events = np.array(path, dtype=np.float64) if len(path) else _NO_PATH
-        _add_sample(self.state, self.knots, float(t), float(x), float(y), events)
-        return _measure(self.state, self.knots, self.recent, self.observation)
+        return _follow(
+            self.states,
+            self.knots,
+            self.recent,
+            self.observation,
+            float(t),
+            float(x),
+            float(y),
+            events,
+        )
+
+
+@compiled
+def _follow(
+    states: Any,
+    knots: Floats,
+    recent: Floats,
+    observation: Floats,
+    t: float,
+    x: float,
+    y: float,
+    path: Floats,
+) -> bool:
+    _add_sample(states[0], knots, t, x, y, path)
+    return _measure(states[0], knots, recent, observation)
 
 
 @compiled
