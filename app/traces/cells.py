@@ -18,11 +18,16 @@ _GROUPED = re.compile(
 )
 _NO_MARK = ""
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d[T ]")
+_TIME_OF_DAY = re.compile(r"\s*\d\d:\d\d:\d\d")
 _MAX_TIME = 1e19  # nanoseconds since 1970
+_MAX_BUTTONS = 255
+_TRUTHS = {"false": 0.0, "true": 1.0}
 
 
 class NumberColumn:
     """Numbers with a decimal point or comma. Empty cells are NaN if the column is optional."""
+
+    _EXPECTED = "a plain number such as 1234.5"
 
     def __init__(self, name: str, limit: float, *, optional: bool = False) -> None:
         self._name = name.strip()
@@ -70,7 +75,7 @@ class NumberColumn:
         """Read 1,234.5, 1.234,5 or 1 234, whose marks leave no doubt."""
         match = _GROUPED.fullmatch(cell.strip())
         if not match:
-            raise self._error(cell, line, "not a plain number such as 1234.5")
+            raise self._error(cell, line, f"not {self._EXPECTED}")
         self._sure_marks.add(match["decimal"] or _NO_MARK)
         return float(match[0].replace(match["group"], "").replace(",", "."))
 
@@ -80,25 +85,42 @@ class NumberColumn:
 
 
 class TimeColumn(NumberColumn):
-    """Numbers in any unit, or ISO 8601 dates, which are read as milliseconds."""
+    """Numbers in any unit, or ISO 8601 dates or times of day, which are read as milliseconds."""
+
+    _EXPECTED = "a plain number, or a time such as 2026-01-31 14:05:09.250"
 
     def __init__(self, name: str) -> None:
         super().__init__(name, _MAX_TIME)
         self.has_dates = False
 
     def _parse(self, cell: str, line: int) -> float:
-        if not _DATE.match(cell):
+        day = "1970-01-01T" if _TIME_OF_DAY.match(cell) else ""
+        if not day and not _DATE.match(cell):
             return super()._parse(cell, line)
         try:
-            moment = datetime.fromisoformat(cell.strip())
+            moment = datetime.fromisoformat(day + cell.strip())
         except ValueError:
-            raise self._error(cell, line, "not an ISO 8601 date") from None
+            raise self._error(cell, line, f"not {self._EXPECTED}") from None
         self.has_dates = True
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000
 
 
+class ButtonsColumn(NumberColumn):
+    _EXPECTED = "true, false or a whole number as in PointerEvent.buttons"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, _MAX_BUTTONS, optional=True)
+
+    def _parse(self, cell: str, line: int) -> float:
+        word = cell.strip().lower()
+        value = _TRUTHS[word] if word in _TRUTHS else super()._parse(cell, line)
+        if value < 0 or not value.is_integer():
+            raise self._error(cell, line, f"not {self._EXPECTED}")
+        return value
+
+
 class TextColumn:
-    """Labels, stored as one small number a row."""
+    """Texts, stored as one small number a row."""
 
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
@@ -117,3 +139,19 @@ class TextColumn:
     def translate(self, meanings: dict[str, int], default: int) -> NDArray[np.uint8]:
         table = [meanings.get(label.lower(), default) for label in self._codes]
         return np.array(table, dtype=np.uint8)[self.codes()]
+
+
+class LabelColumn(TextColumn):
+    """Whose rows they are. A gap may be a merged cell or a lost value, so it is not guessed at."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name.strip()
+        self._first_gap = 0
+
+    def add(self, cell: str, line: int) -> None:
+        super().add(cell, line)
+        if "" in self._codes:
+            self._first_gap = self._first_gap or line
+            if len(self._codes) > 1:
+                raise RowError(self._first_gap, f"{self._name} is empty; fill it in on every row")

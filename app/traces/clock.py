@@ -17,6 +17,8 @@ _UNIT_WORDS = {
 }
 _SHORTEST_INTERVAL_MS = 0.45  # a 2 kHz mouse
 _IMPOSSIBLE_INTERVAL_MS = 0.11  # faster than any
+_COARSEST_CLOCK_MS = 250.0
+_STEPS_TO_JUDGE_A_CLOCK = 20
 
 
 def split_unit(column: str) -> tuple[str, str | None]:
@@ -53,6 +55,18 @@ def infer_unit(steps: Floats, *, stated: str | None, usual: str | None, given: s
     doubt = f"the header says {stated}, but" if stated else "the time unit is ambiguous:"
     flags = " or ".join(f"--time-unit {unit}" for unit in possible or MS_PER_UNIT)
     raise TraceError(f"{doubt} rows are typically {step:g} apart. Settle it with {flags}")
+
+
+def check_resolution(steps_ms: Floats) -> None:
+    """Refuse times that were rounded until most rows share one, as spreadsheets do on saving."""
+    advances = steps_ms[steps_ms > 0]
+    if len(steps_ms) < max(2 * len(advances), _STEPS_TO_JUDGE_A_CLOCK):
+        return
+    if not len(advances) or np.median(advances) > _COARSEST_CLOCK_MS:
+        raise TraceError(
+            f"the times are too coarse: {len(steps_ms) + 1} rows share {len(advances) + 1} of "
+            "them. Export them with their milliseconds, which a spreadsheet may round away"
+        )
 
 
 def to_ms(t: Floats, unit: str) -> Floats:

@@ -24,7 +24,7 @@ class Events:
     xy: Floats
     buttons: NDArray[np.uint8]
     person: str
-    session: str = ""
+    session: str
 
     def to_trace(self, person: str, name: str) -> Trace:
         return Trace(person, name, _never_decreasing(self.t), self.xy, self.buttons)

@@ -21,6 +21,8 @@ MAX_FILE_BYTES = 256 * 2**20
 MAX_TOTAL_BYTES = 2 * 2**30
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".dat", ".log", ".jsonl")
 _SIGNATURE_CHARS = 16
+_JSON = re.compile(r"\s*\{")
+# StringIO would take four bytes a character, and splitlines() breaks at more than line ends.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 logger = logging.getLogger(__name__)
@@ -113,7 +115,7 @@ def _read_file(file: Path, named: Mapping[str, str], time_unit: str | None) -> l
     if "\0" in text[:_SIGNATURE_CHARS]:
         raise NotATraceError("it is not text. Save a spreadsheet as CSV, and unpack an archive")
     lines = (match[0] for match in _LINE.finditer(text))
-    read = read_recording(lines) if text[0] == "{" else read_table(lines, named, time_unit)
+    read = read_recording(lines) if _JSON.match(text) else read_table(lines, named, time_unit)
     sessions = [events for events in read if len(events.t) > 1]
     if not sessions:
         raise NotATraceError("it holds too little data: a session takes two positions or more")

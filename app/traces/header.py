@@ -2,16 +2,20 @@
 
 import csv
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from textwrap import shorten
 
 from .clock import split_unit
-from .errors import NotATraceError, TraceError
+from .errors import NotATraceError, RowError, TraceError
+
+COMMENT = "# "
 
 _SEPARATORS = ",;\t| "
 _MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARS = 10_000
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 _REQUIRED = ("t", "x", "y")
 _USER_ROLES = (*_REQUIRED, "person", "session", "buttons")
@@ -53,22 +57,46 @@ def parse_columns(text: str) -> dict[str, str]:
     return columns
 
 
-def find_header(lines: Iterable[str], named: Mapping[str, str]) -> Header:
-    """Consume `lines` up to the first that, split by some separator, names time, x and y."""
-    widest: list[str] = []
-    for line, text in enumerate(islice(lines, _MAX_TITLE_LINES), start=1):
-        for separator in _SEPARATORS:
-            cells = _split(text, separator)
-            names = [_normalise(cell) for cell in cells]
-            columns = _assign_roles(names, named)
-            if all(role in columns for role in _REQUIRED):
-                _check_columns(names, columns, named, line)
-                return Header(line, separator, cells, columns, split_unit(names[columns["t"]])[1])
-            if separator != " " and sum(map(bool, cells)) > len(widest):
-                widest = cells
+def find_header(lines: Iterator[str], named: Mapping[str, str]) -> tuple[Header, Iterator[str]]:
+    """Give the header and the lines below it.
+
+    A title can name time, x and y too, so the header is the last such line above the data.
+    """
+    top = list(islice(lines, _MAX_TITLE_LINES))
+    header = None
+    for line, text in enumerate(top, start=1):
+        if header and _is_data(text, header):
+            break
+        header = _as_header(text, line, named) or header
+    if header is None:
+        raise NotATraceError(_why_no_header(top, named))
+    _check_columns(header, named)
+    return header, chain(top[header.line :], lines)
+
+
+def _as_header(text: str, line: int, named: Mapping[str, str]) -> Header | None:
+    for separator in _SEPARATORS:
+        cells = _split(text.removeprefix(COMMENT), separator)  # As NumPy's savetxt writes it.
+        names = [_normalise(cell) for cell in cells]
+        columns = _assign_roles(names, named)
+        if all(role in columns for role in _REQUIRED):
+            return Header(line, separator, cells, columns, split_unit(names[columns["t"]])[1])
+    return None
+
+
+def _is_data(text: str, header: Header) -> bool:
+    cells = dict(enumerate(_split(text, header.separator)))
+    return all(re.search(r"\d", cells.get(header.columns[role], "")) for role in _REQUIRED)
+
+
+def _why_no_header(top: list[str], named: Mapping[str, str]) -> str:
+    rows = (_split(text, separator) for text in top for separator in _SEPARATORS.strip(" "))
+    widest = max(([cell for cell in row if cell] for row in rows), key=len)
+    if len(widest) > 1 and all(map(_NUMBER.fullmatch, widest)):
+        return "it has no header row. Add a first line that names the columns, such as t,x,y"
     wanted = ", ".join(named.get(role, role) for role in _REQUIRED)
-    found = f" (found {', '.join(map(repr, widest))[:200]})" if len(widest) > 1 else ""
-    raise NotATraceError(
+    found = f" (found {shorten(', '.join(map(repr, widest)), 200)})" if len(widest) > 1 else ""
+    return (
         f"no header row names the columns {wanted}{found}. "
         "Add one, or give their names: --columns t=NAME,x=NAME,y=NAME"
     )
@@ -95,12 +123,11 @@ def _assign_roles(names: list[str], named: Mapping[str, str]) -> dict[str, int]:
     return columns
 
 
-def _check_columns(
-    names: list[str], columns: Mapping[str, int], named: Mapping[str, str], line: int
-) -> None:
+def _check_columns(header: Header, named: Mapping[str, str]) -> None:
+    names = [_normalise(cell) for cell in header.cells]
     for role, name in named.items():
         if _normalise(name) not in names:
-            raise TraceError(f"line {line}: the header has no column {name!r} (--columns {role}=)")
-    for index in columns.values():
+            raise RowError(header.line, f"the header has no column {name!r} (--columns {role}=)")
+    for index in header.columns.values():
         if names.count(names[index]) > 1:
-            raise TraceError(f"line {line}: two columns are called {names[index]!r}; rename one")
+            raise RowError(header.line, f"two columns are called {names[index]!r}; rename one")

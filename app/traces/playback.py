@@ -16,7 +16,7 @@ _MAX_TIME_MS = 1e15  # Beyond it a float no longer counts in ticks.
 
 
 class _Header(BaseModel):
-    format: str
+    format: str = Field(pattern=f"^{FORMAT}$")
     version: int
     session: str = ""
 
@@ -55,42 +55,60 @@ class _Track:
         if self._rows[-3:].tolist() != [sample.x, sample.y, buttons]:
             self._rows.extend((sample.t, sample.x, sample.y, buttons))
 
-    def events(self, person: str) -> Events:
+    def events(self, person: str, session: str) -> Events:
         rows = np.frombuffer(self._rows).reshape(-1, 4)
         rows = rows[np.abs(rows[:, 0]) < _MAX_TIME_MS]
-        return Events(rows[:, 0].copy(), rows[:, 1:3].copy(), rows[:, 3].astype(np.uint8), person)
+        t, xy, buttons = rows[:, 0].copy(), rows[:, 1:3].copy(), rows[:, 3].astype(np.uint8)
+        return Events(t, xy, buttons, person, session)
+
+
+class _Session:
+    """With no label, it counts as a person of its own."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._track = _Track()
+        self._people: dict[str, _Track] = {}
+
+    def add(self, entry: _Label | _Sample) -> None:
+        if isinstance(entry, _Sample):
+            self._track.add(entry)
+        elif entry.person:  # The first label also covers the samples before it.
+            unclaimed = _Track() if self._people else self._track
+            self._track = self._people.setdefault(entry.person, unclaimed)
+
+    def events(self) -> list[Events]:
+        if not self._people:
+            return [self._track.events(self._name, "")]
+        return [track.events(person, self._name) for person, track in self._people.items()]
 
 
 def read_recording(lines: Iterator[str]) -> Iterator[Events]:
-    """Give one `Events` per person. A session with no label counts as a person of its own."""
+    """Give one `Events` per session and person. Files that were joined hold several sessions."""
     numbered = ((line, text) for line, text in enumerate(lines, start=1) if text.strip())
     header = _read_header(next(numbered)[1])
-    track = _Track()
-    tracks: dict[str, _Track] = {}
+    if header is None:
+        raise NotATraceError("it is JSON, but its first line is not a Foreslide recording's")
+    session = _Session(header.session)
     for line, text in numbered:
         try:
-            entry = _ENTRY.validate_json(text)
+            session.add(_ENTRY.validate_json(text))
         except ValidationError as error:
-            if not text.endswith(("\n", "\r")):
-                break  # The server was killed in mid-write.
-            problem = error.errors()[0]
-            field = ".".join(map(str, problem["loc"][1:]))
-            raise RowError(line, f"{field} {problem['msg']}".strip()) from None
-        if isinstance(entry, _Sample):
-            track.add(entry)
-        elif entry.person:  # The first label also covers the samples before it.
-            track = tracks.setdefault(entry.person, _Track() if tracks else track)
-    for person, track_of_person in (tracks or {header.session: track}).items():
-        yield track_of_person.events(person)
+            if header := _read_header(text):
+                yield from session.events()
+                session = _Session(header.session)
+            elif text.endswith(("\n", "\r")):  # Otherwise the server was killed in mid-write.
+                problem = error.errors()[0]
+                field = ".".join(map(str, problem["loc"][1:]))
+                raise RowError(line, ": ".join(filter(None, [field, problem["msg"]]))) from None
+    yield from session.events()
 
 
-def _read_header(text: str) -> _Header:
+def _read_header(text: str) -> _Header | None:
     try:
         header = _Header.model_validate_json(text)
     except ValidationError:
-        header = None
-    if header is None or header.format != FORMAT:
-        raise NotATraceError("it is JSON, but not a Foreslide recording")
+        return None
     if header.version != VERSION:
         raise TraceError(
             f"it is a version {header.version} recording, and this Foreslide reads version "

@@ -7,29 +7,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import mouse_log, qupath
-from .cells import NumberColumn, TextColumn, TimeColumn
-from .clock import infer_unit, to_ms
+from .cells import ButtonsColumn, LabelColumn, NumberColumn, TextColumn, TimeColumn
+from .clock import check_resolution, infer_unit, to_ms
 from .errors import RowError
 from .events import MAX_COORDINATE_PX, Events, oldest_first
-from .header import Header, find_header
+from .header import COMMENT, Header, find_header
 
 _UNKNOWN_POSITION = 65535
-_MAX_BUTTONS = 255
 
 
 def read_table(
     lines: Iterator[str], named: Mapping[str, str], time_unit: str | None
 ) -> Iterator[Events]:
     """Give one `Events` for each person and session in the table."""
-    header = find_header(lines, named)
+    header, lines = find_header(lines, named)
     roles = header.columns
     is_qupath = roles.keys() >= qupath.REQUIRED and not named.keys() & {"x", "y"}
     is_mouse_log = roles.keys() >= mouse_log.REQUIRED and "buttons" not in roles
 
     time = TimeColumn(header.cells[roles["t"]])
     numbers = _number_columns(header, is_qupath=is_qupath)
-    text_roles = {"person", "session"} | (mouse_log.REQUIRED if is_mouse_log else set())
-    texts = {role: TextColumn() for role in text_roles & roles.keys()}
+    texts: dict[str, TextColumn] = {
+        role: LabelColumn(header.cells[roles[role]])
+        for role in ("person", "session")
+        if role in roles
+    }
+    if is_mouse_log:
+        texts |= {role: TextColumn() for role in mouse_log.REQUIRED}
     _fill({"t": time, **numbers, **texts}, lines, header)
 
     values = {role: column.values() for role, column in {"t": time, **numbers}.items()}
@@ -38,12 +42,13 @@ def read_table(
         (person, session, rows[oldest_first(times[rows])])
         for person, session, rows in _sessions(texts, len(times))
     ]
+    steps = np.concatenate([[], *(np.diff(times[rows]) for _, _, rows in sessions)])
     if time.has_dates or is_qupath:
         unit = "ms"
     else:
-        steps = np.concatenate([[], *(np.diff(times[rows]) for _, _, rows in sessions)])
         usual = mouse_log.usual_unit(roles)
         unit = infer_unit(steps, stated=header.time_unit, usual=usual, given=time_unit)
+    check_resolution(to_ms(steps, unit))
     actions = mouse_log.actions(texts["button"], texts["state"]) if is_mouse_log else None
 
     for person, session, rows in sessions:
@@ -62,16 +67,15 @@ def read_table(
 
 def _number_columns(header: Header, *, is_qupath: bool) -> dict[str, NumberColumn]:
     required = {"x", "y"} | (qupath.REQUIRED if is_qupath else set())
-    optional = qupath.OPTIONAL if is_qupath else {"buttons"}
-    return {
-        role: NumberColumn(
-            header.cells[index],
-            _MAX_BUTTONS if role == "buttons" else MAX_COORDINATE_PX,
-            optional=role in optional,
-        )
+    optional = qupath.OPTIONAL if is_qupath else set()
+    columns = {
+        role: NumberColumn(header.cells[index], MAX_COORDINATE_PX, optional=role in optional)
         for role, index in header.columns.items()
         if role in required | optional
     }
+    if "buttons" in header.columns and not is_qupath:
+        columns["buttons"] = ButtonsColumn(header.cells[header.columns["buttons"]])
+    return columns
 
 
 def _fill(
@@ -79,13 +83,14 @@ def _fill(
 ) -> None:
     adders = [(header.columns[role], column.add) for role, column in columns.items()]
     width, last_needed = len(header.cells), max(index for index, _ in adders)
-    rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+    uncommented = ("" if text.startswith(COMMENT) else text for text in lines)
+    rows = csv.reader(uncommented, delimiter=header.separator, skipinitialspace=True, strict=True)
     line = header.line
     try:
         for row in rows:
             line = header.line + rows.line_num
-            if not any(map(str.strip, row)) or row == header.cells or row[0][:2] == "# ":
-                continue  # An empty row, the header again in joined files, or a comment.
+            if not any(map(str.strip, row)) or row == header.cells or row[0].startswith(COMMENT):
+                continue  # An empty row, the header again in joined files, or a quoted comment.
             if len(row) != width:
                 _check_width(row, header, line, last_needed)
             for index, add in adders:

@@ -75,7 +75,7 @@ def test_a_recording_cut_at_any_byte_reads_up_to_the_cut(tmp_path_factory, size)
     ("old", "new", "message"),
     [
         ('"version":1', '"version":2', "version 2 recording.*Upgrade"),
-        ('"x":640.0', '"x":"far"', "line 4: x "),
+        ('"x":640.0', '"x":"far"', "line 4: x: "),
         ("foreslide-recording", "other", "not a Foreslide recording"),
     ],
 )
@@ -83,6 +83,16 @@ def test_a_recording_that_cannot_be_read_says_why(tmp_path, old, new, message):
     (tmp_path / "r.jsonl").write_text(FROZEN.read_text().replace(old, new))
     with pytest.raises(TraceError, match=message):
         read_traces([tmp_path / "r.jsonl"])
+
+
+def test_joined_recordings_stay_separate_sessions(tmp_path):
+    text = FROZEN.read_text()
+    unlabelled = [line for line in text.splitlines(keepends=True) if '"label"' not in line]
+    (tmp_path / "all.jsonl").write_text("\n" + text + "".join(unlabelled))
+    *labelled, last = read_traces([tmp_path / "all.jsonl"])
+    for joined, alone in zip(labelled, read_traces([FROZEN]), strict=True):
+        assert (joined.person, joined.t.tolist()) == (alone.person, alone.t.tolist())
+    assert last.person == json.loads(unlabelled[0])["session"]
 
 
 def test_a_long_session_goes_on_in_a_new_file_for_the_same_person(tmp_path, monkeypatch):

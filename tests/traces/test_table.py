@@ -43,8 +43,12 @@ SAVED_AS = {
     "no last line end": CLEAN.strip(),
     "header case": CLEAN.replace("t,x,y", "Time (ms), X [px], Y"),
     "title": 'Study "A; day 1, room 2\nsep=,\n\n' + CLEAN,
+    "title like a header": "Cursor positions (t, x, y)\nDay 1\n" + CLEAN,
+    "numpy": "# t x y pressure\n0 10.5 20 7\n16 1200.25 21 7\n# a note\n33 14 -22 7\n",
+    "row numbers": "#,t,x,y\n1,0,10.5,20\n2,16,1200.25,21\n3,33,14,-22\n",
+    "times of day": "time;x;y\n00:00:00;10,5;20\n00:00:00,016;1200,25;21\n00:00:00.033;14;-22\n",
     "empty rows": CLEAN.replace("\n", "\n,,\n \n"),
-    "comment": CLEAN + "# end, really\n",
+    "comment": CLEAN + '# end,"really\n',
     "joined files": CLEAN.replace("33,", "t,x,y\n33,"),
     "trailing separator": CLEAN.replace("0\n", "0,\n"),
     "other columns": "y,note,x,t\n20,a,10.5,0\n21,,1200.25,16\n-22,c,14,33\n",
@@ -111,6 +115,16 @@ def test_a_session_column_splits_one_persons_rows(read):
     assert traces[0].name != traces[1].name
 
 
+def test_buttons_may_be_true_or_false(read):
+    (trace,) = read("t,x,y,down\n0,0,0,False\n9,1,0,TRUE\n18,2,0,1.0\n", columns="buttons=down")
+    assert trace.buttons.tolist() == [0, 1, 1]
+
+
+def test_a_fast_mouse_on_a_slow_clock_is_read(read):
+    (trace,) = read(table([16 * (i // 16) for i in range(64)]))
+    assert (len(trace.t), trace.t[-1]) == (64, 48)
+
+
 def test_an_ambiguous_unit_names_the_flag_that_settles_it(read):
     with pytest.raises(TraceError, match=r"ambiguous.*--time-unit s or --time-unit ms"):
         read(table([0, 1, 2]))
@@ -139,6 +153,13 @@ def test_time_never_runs_backwards(read):
         ("t;x;y\n0;1,981.5;1\n16;1,020;1\n", None, "line 3: x is '1,020'.*thousands"),
         (table([0, 0.016, 0.032], "t_ms"), None, "header says ms.*--time-unit s"),
         (table([0, 500, 10, 510] * 9), None, "not in order of time.*--columns person="),
+        (table([f"2026-01-31 14:05:0{i // 30}" for i in range(90)]), None, "90 rows share 3"),
+        (table(["1.76986E+12"] * 90), None, "too coarse.*spreadsheet"),
+        (table(["31/01/2026 14:05:09.250"]), None, "line 2: t is .* such as 2026-01-31"),
+        ("person,t,x,y\nann,0,1,1\n,16,2,2\n,33,3,3\n", None, "line 3: person is empty"),
+        ("person,t,x,y\n,0,1,1\n,16,2,2\nann,33,3,3\n", None, "line 2: person is empty"),
+        ("t,x,y,buttons\n0,1,1,0\n16,2,2,-1\n", None, "line 3: buttons is '-1'"),
+        ("0,1,1\n16,2,2\n", None, "no header row. Add a first line"),
         ("a,b,c\n1,2,3\n", None, "no header.*found 'a', 'b', 'c'.*--columns"),
         ("t,x,x,y\n1,2,3,4\n", None, "two columns are called 'x'"),
         (CLEAN, "person=who", "no column 'who'"),
