@@ -1,7 +1,7 @@
 """A recorded session, and the samples that a viewer would have sent during it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,9 @@ class Trace:
     buttons: NDArray[np.uint8]
     """Shape (events,): the buttons held after each event, as in `PointerEvent.buttons`."""
 
+    def excerpt(self, events: slice) -> "Trace":
+        return replace(self, t=self.t[events], xy=self.xy[events], buttons=self.buttons[events])
+
     def latest_event(self, times: Floats) -> NDArray[np.intp]:
         """Index the last event at or before each time; interpolating would leak the future."""
         return np.maximum(np.searchsorted(self.t, times, side="right") - 1, 0)
@@ -49,6 +52,10 @@ class Trace:
         """Mark the ticks that are scored: those at which the cursor moved in the last 0.1 s."""
         steps = self.position_at(ticks) - self.position_at(ticks - TICK_MS)
         return np.asarray(np.any(steps != 0, axis=1))
+
+    def scored_ticks(self) -> Floats:
+        ticks = self.ticks()
+        return ticks[self.moved(ticks)]
 
     def displacements(self, ticks: Floats, horizons_ms: Floats) -> Floats:
         """Give the true move from each tick, with shape (ticks, horizons, 2)."""

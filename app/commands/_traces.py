@@ -76,7 +76,7 @@ def load_traces(paths: Sequence[Path], columns: str | None, time_unit: str | Non
         traces = read_traces(paths, columns=columns, time_unit=time_unit, notice=tell)
     except TraceError as error:
         fail(str(error))
-    if not any(trace.moved(trace.ticks()).any() for trace in traces):
+    if not any(len(trace.scored_ticks()) for trace in traces):
         fail(
             "too little data: the cursor never moves from one 0.1 s tick to the next. It takes at "
             "least two positions at different times; if time is not in ms, give --time-unit"

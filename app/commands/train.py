@@ -99,7 +99,7 @@ def _compare_with_shipped(model: "Model", held_out: "Sequence[Trace]", seed: int
     from ...filters.predictor import DEFAULT_HORIZONS_MS
     from ..report.terminal import print_comparison
 
-    if not any(trace.moved(trace.ticks()).any() for trace in held_out):
+    if not any(len(trace.scored_ticks()) for trace in held_out):
         tell("The cursor never moves in the held-out data, so the models cannot be compared.")
         return
     tell("Comparing it with the shipped model on the held-out data...")

@@ -24,7 +24,7 @@ def render_page(
     prior: Prior,
 ) -> str:
     name = tables.featured(evaluation)
-    shown_trace = max(traces, key=lambda trace: trace.moved(trace.ticks()).sum())
+    shown_trace = max(traces, key=lambda trace: len(trace.scored_ticks()))
     drawings = {
         "horizon": partial(plots.by_horizon, evaluation),
         "person": partial(plots.by_person, evaluation),

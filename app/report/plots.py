@@ -9,7 +9,7 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import PercentFormatter
 
 from ...filters.predictor import DEFAULT_HORIZONS_MS, TICK_MS, Predictor
-from ...filters.scoring import Evaluation, excerpt, replay
+from ...filters.scoring import Evaluation, replay
 from ...filters.scoring.scores import Table
 from ...filters.trace import Trace
 from .style import ACCENT, INK, MUTED, colour, panels
@@ -73,7 +73,7 @@ def calibration(evaluation: Evaluation) -> Figure:
 
 def replayed(trace: Trace, make_predictor: Callable[[], Predictor], *, with_path: bool) -> Figure:
     """Show the busiest few seconds near the start of `trace`."""
-    trace = excerpt(trace, slice(_REPLAY_SEARCH_EVENTS))
+    trace = trace.excerpt(slice(_REPLAY_SEARCH_EVENTS))
     result = replay(trace, make_predictor, [_REPLAY_HORIZON_MS], with_path=with_path)
     figure, (screen, timeline) = panels(2, height=4.2)
     if not len(result.ticks):

@@ -4,9 +4,10 @@ from abc import abstractmethod
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from ..predictor import TICK_MS
+from ..stored import Stored
 from ..trace import Floats
 from .history import Steps
 
@@ -16,11 +17,7 @@ Weight = Annotated[float, Field(ge=-MAX_WEIGHT, le=MAX_WEIGHT)]
 Milliseconds = Annotated[float, Field(ge=1, le=1e6)]
 
 
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
-
-
-class Forecast(Frozen):
+class Forecast(Stored):
     @abstractmethod
     def displacements(self, steps: Steps, horizons_ms: Floats) -> Steps:
         """Map steps of shape (..., steps) to displacements of shape (..., horizons)."""

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..predictor import Displacement, Predictor, Sample
-from .forecast import Forecast, Frozen
+from ..stored import Stored
+from .forecast import Forecast
 from .history import FineHistory, TickHistory
 from .kalman import Elliptical, Kalman
 from .linear import BestLinear, Ewma, Still, Velocity
@@ -17,12 +18,12 @@ RIVAL_NAMES = ("ewma", "elliptical", "kalman", "velocity", "linear", "still")
 F_co = TypeVar("F_co", bound=Forecast, covariant=True)
 
 
-class Tuned(Frozen, Generic[F_co]):
+class Tuned(Stored, Generic[F_co]):
     forecast: F_co
     radius: Radius
 
 
-class RivalSettings(Frozen):
+class RivalSettings(Stored):
     """What `tune_rivals` learns. The Kalman rivals are tuned apart for clients that send `path`."""
 
     ewma: Tuned[Ewma]
@@ -63,6 +64,4 @@ class _Rival:
 
 
 def make_rival(name: str, settings: RivalSettings) -> Predictor:
-    if name not in RIVAL_NAMES:
-        raise ValueError(f"no rival is called {name!r}; choose from {', '.join(RIVAL_NAMES)}")
     return _Rival(getattr(settings, name), getattr(settings, f"{name}_with_path", None))

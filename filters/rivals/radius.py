@@ -5,8 +5,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
+from ..stored import Stored
 from ..trace import Floats
-from .forecast import MAX_WEIGHT, Frozen, Weight
+from .forecast import MAX_WEIGHT, Weight
 from .history import Steps
 
 RADIUS_HORIZONS_MS = np.array([100.0, 200.0, 300.0, 500.0, 700.0, 1000.0, 2000.0])
@@ -19,7 +20,7 @@ _KNOTS_MS = np.r_[0.0, RADIUS_HORIZONS_MS]
 _Row = Annotated[tuple[Weight, ...], Field(min_length=_FEATURES, max_length=_FEATURES)]
 
 
-class Radius(Frozen):
+class Radius(Stored):
     """Quantile regression of log error on the last two steps' log lengths, for each horizon."""
 
     weights: tuple[_Row, ...] = Field(

@@ -76,8 +76,7 @@ def _steps_and_moves(trace: Trace, ticks: Floats) -> tuple[Steps, Steps]:
 def _moments(traces: Sequence[Trace]) -> Moments:
     moments = Moments()
     for trace in traces:
-        ticks = trace.ticks()
-        scored = ticks[trace.moved(ticks)]
+        scored = trace.scored_ticks()
         for start in range(0, len(scored), _BLOCK_TICKS):
             moments.add(*_steps_and_moves(trace, scored[start : start + _BLOCK_TICKS]))
     if not moments.steps_steps.any():
@@ -87,7 +86,7 @@ def _moments(traces: Sequence[Trace]) -> Moments:
 
 def _draw_examples(traces: Sequence[Trace], seed: int) -> _Examples:
     random = np.random.default_rng(seed)
-    share = _EXAMPLE_TICKS / sum(int(trace.moved(trace.ticks()).sum()) for trace in traces)
+    share = _EXAMPLE_TICKS / sum(len(trace.scored_ticks()) for trace in traces)
     parts = []
     for trace in traces:
         ticks = trace.ticks()

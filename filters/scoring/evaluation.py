@@ -11,7 +11,6 @@ from .replay import PredictorError, Replay, replay
 from .scores import Scores, Table, score, tally
 from .variance import VarianceTests, variance_tests
 
-BASELINE = "linear"
 HORIZONS_MS = tuple(range(int(TICK_MS), int(MAX_HORIZON_MS) + 1, int(TICK_MS)))
 _WARM_UP_EVENTS = 200
 
@@ -35,7 +34,7 @@ def evaluate(
     predictors: Mapping[str, Callable[[], Predictor]],
     *,
     horizons_ms: Sequence[int] = HORIZONS_MS,
-    baseline: str = BASELINE,
+    baseline: str = "linear",
     with_path: bool = True,
     seed: int = 0,
     on_replay: Callable[[Trace, str, Replay], None] = lambda *_: None,
@@ -57,7 +56,7 @@ def evaluate(
     for index, trace in enumerate(traces):
         for column, name in enumerate(names):
             if index == 0:  # Keep compilation out of the run time.
-                run(name, excerpt(trace, slice(_WARM_UP_EVENTS)))
+                run(name, trace.excerpt(slice(_WARM_UP_EVENTS)))
             result = run(name, trace)
             cell, dragging = (people[trace.person], column), result.dragging
             overall[cell] += tally(result.errors, result.radii)
@@ -87,10 +86,6 @@ def evaluate(
         seed=seed,
         notes=_notes(len(by_person), has_drags=of_drags is not None),
     )
-
-
-def excerpt(trace: Trace, events: slice) -> Trace:
-    return Trace(trace.person, trace.name, trace.t[events], trace.xy[events], trace.buttons[events])
 
 
 def _test_people(

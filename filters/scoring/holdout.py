@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..trace import Trace
-from .evaluation import excerpt
 
 _MIN_PEOPLE = 3
 MAX_HELD_OUT_EVENTS = 100_000
@@ -21,8 +20,9 @@ class Split(NamedTuple):
 def hold_out(traces: Sequence[Trace], share: float, *, seed: int) -> Split:
     """Hold out whole people if there are enough, else whole sessions, else the end of the one."""
     if len(traces) == 1:
-        cut = min(max(round(len(traces[0].t) * (1 - share)), 1), len(traces[0].t) - 1)
-        early, late = excerpt(traces[0], slice(max(cut, 1))), excerpt(traces[0], slice(cut, None))
+        (trace,) = traces
+        cut = min(max(round(len(trace.t) * (1 - share)), 1), len(trace.t) - 1)
+        early, late = trace.excerpt(slice(cut)), trace.excerpt(slice(cut, None))
         return Split([early], _shortened([late]), f"the last {share:.0%} of the only session")
 
     by_person = len({trace.person for trace in traces}) >= _MIN_PEOPLE
@@ -42,4 +42,4 @@ def hold_out(traces: Sequence[Trace], share: float, *, seed: int) -> Split:
 def _shortened(traces: list[Trace]) -> list[Trace]:
     """Keep the same share of each session's start, so that the comparison takes seconds."""
     share = min(MAX_HELD_OUT_EVENTS / sum(len(trace.t) for trace in traces), 1)
-    return [excerpt(trace, slice(int(np.ceil(share * len(trace.t))))) for trace in traces]
+    return [trace.excerpt(slice(int(np.ceil(share * len(trace.t))))) for trace in traces]
