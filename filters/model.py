@@ -39,6 +39,13 @@ class TrainedOn(Stored):
     refines: "TrainedOn | None" = None
     """What the model that this one started from was trained on."""
 
+    def includes(self, trace_name: str) -> bool:
+        """Go by a session's folder and file: how much more of its path is named varies."""
+        ending = trace_name.split("/")[-2:]
+        if any(file.split("/")[-2:] == ending for file in self.files):
+            return True
+        return self.refines is not None and self.refines.includes(trace_name)
+
 
 class Model(Stored):
     """A trained model. One serves any number of sessions, each through its own predictor."""
@@ -89,10 +96,13 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
     content = _read_json(file)
     if not isinstance(content, dict) or content.get("format") != "foreslide-model":
         raise ModelError(f"{file} is not a Foreslide model; `foreslide train` writes one")
-    if content.get("version") != 1:
+    version = content.get("version")
+    if not isinstance(version, int):
+        raise ModelError(f"{file} is a damaged model: its version is not a whole number")
+    if version > 1:
         raise ModelError(
-            f"{file} has format version {content.get('version')!r:.20}, but this Foreslide reads "
-            "only version 1; upgrade Foreslide"
+            f"{file} has format version {version!r:.20}, but this Foreslide reads only version 1; "
+            "upgrade Foreslide"
         )
     try:
         return Model.model_validate(content)

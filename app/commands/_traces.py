@@ -82,15 +82,18 @@ def load_traces(paths: Sequence[Path], columns: str | None, time_unit: str | Non
             "least two positions at different times; if time is not in ms, give --time-unit"
         )
     tell(f"Read {describe(traces)}.")
+    if tiny := [trace for trace in traces if trace.xy.any() and abs(trace.xy).max() <= 1]:
+        tell(f"Warning: x and y must be screen pixels, but in {tiny[0].name} they stay within ±1.")
     return traces
 
 
 def describe(traces: "Sequence[Trace]") -> str:
     people = len({trace.person for trace in traces})
-    minutes = sum(len(trace.ticks()) for trace in traces) / 600
+    seconds = sum(len(trace.ticks()) for trace in traces) / 10
+    length = f"{seconds:.1f} s" if seconds < 60 else f"{seconds / 60:.1f} minutes"
     return (
         f"{len(traces)} session{'s' * (len(traces) != 1)} of "
-        f"{people} {'person' if people == 1 else 'people'}, {minutes:.1f} minutes in use"
+        f"{people} {'person' if people == 1 else 'people'}, {length} in use"
     )
 
 

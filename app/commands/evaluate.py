@@ -3,7 +3,7 @@
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -85,13 +85,19 @@ def evaluate(
         loaded = load_model(model)
     except ModelError as error:
         fail(str(error))
-    predictors = _choose_predictors(predictor or [], loaded, seed)
+    with redirect_stdout(sys.stderr):  # What a user's predictor prints must not spoil --json.
+        predictors = _choose_predictors(predictor or [], loaded, seed)
     traces = load_traces(paths, columns, time_unit)
     if baseline_from:
         rivals = refit_linear(loaded.rivals, load_traces(baseline_from, columns, time_unit))
         predictors["linear"] = partial(make_rival, "linear", rivals)
 
     evaluation = _score(traces, predictors, errors, with_path=not no_path, seed=seed)
+    if seen := sum(loaded.trained_on.includes(trace.name) for trace in traces):
+        evaluation.notes.append(
+            f"Going by their names, the model was trained on {seen} of the {len(traces)} "
+            "sessions, so it will do worse on new ones."
+        )
     if as_json:
         typer.echo(evaluation.model_dump_json(indent=2, ensure_ascii=True))
     else:
@@ -103,7 +109,7 @@ def evaluate(
         from ..report.page import render_page
 
         fitted = fit_strokes(traces, limit=_REPORT_STROKES, seed=seed)
-        with replacing(report) as file:
+        with redirect_stdout(sys.stderr), replacing(report) as file:
             page = render_page(evaluation, traces, predictors, fitted, loaded.prior)
             file.write_text(page, encoding="utf-8")
     for path in filter(None, outputs.values()):
@@ -126,7 +132,7 @@ def _choose_predictors(
 ) -> dict[str, Callable[[], "Predictor"]]:
     from ...filters.model import PREDICTOR_NAMES
 
-    wanted = [name.strip() for option in options for name in option.split(",")]
+    wanted = ",".join(options).replace(",", " ").split()
     own = {name: _import_predictor(name) for name in wanted if ":" in name}
     built_in = [name for name in wanted if name not in own]
     if unknown := [name for name in built_in if name not in PREDICTOR_NAMES]:
@@ -147,7 +153,10 @@ def _import_predictor(name: str) -> Callable[[], "Predictor"]:
     try:
         factory: Callable[[], Predictor] = pkgutil.resolve_name(name)
     except Exception as error:  # Importing runs anyone's code.
-        fail(f"--predictor {name}: cannot import it ({type(error).__name__}: {error})")
+        fail(
+            f"--predictor {name}: cannot import it ({type(error).__name__}: {error}). "
+            "For the class Mine in ./mine.py, write mine:Mine"
+        )
     return factory
 
 
@@ -162,7 +171,7 @@ def _score(
     from ...filters import scoring
     from ..report.spreadsheets import error_sheet
 
-    with ExitStack() as stack:
+    with redirect_stdout(sys.stderr), ExitStack() as stack:
         bars = stack.enter_context(progress_bars())
         task = bars.add_task("Scoring", total=len(predictors) * sum(len(t.t) for t in traces))
         write = errors and stack.enter_context(error_sheet(stack.enter_context(replacing(errors))))

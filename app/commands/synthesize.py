@@ -10,8 +10,12 @@ from ._traces import Seed, describe, fail, replacing, tell
 
 def synthesize(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
-    people: Annotated[int, typer.Option(min=1, max=1000, help="Each gets one file.")] = 8,
-    seconds: Annotated[int, typer.Option(min=1, max=3600, help="The length of each file.")] = 60,
+    people: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="How many to make up, a file each.")
+    ] = 8,
+    seconds: Annotated[
+        int, typer.Option(min=1, max=3600, metavar="N", help="The length of each file.")
+    ] = 60,
     seed: Seed = 0,
 ) -> None:
     """Write synthetic cursor traces, to try train and evaluate without real ones."""

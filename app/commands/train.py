@@ -36,15 +36,16 @@ def train(
         float,
         typer.Option(
             metavar="SHARE",
-            help="The share of people (or, with under three, of files) to keep out of training and "
-            "compare the new model with the shipped one on, up to 0.5. 0 trains on everything.",
+            help="The share of people (with under three, of sessions) to keep out of training, "
+            "up to 0.5. The new and the shipped model are compared on it. 0 trains on everything.",
         ),
     ] = 0.2,
     refine: Annotated[
         bool,
         typer.Option(
             "--refine",
-            help="Start the filter from the shipped model's. Best with less than hours of traces.",
+            help="Adapt the shipped model to these traces, instead of learning one from nothing. "
+            "Use it unless you have hours of them.",
         ),
     ] = False,
     seed: Seed = 0,
@@ -104,8 +105,7 @@ def _compare_with_shipped(model: "Model", held_out: "Sequence[Trace]", seed: int
         return
     tell("Comparing it with the shipped model on the held-out data...")
     models = {"new": model, "shipped": load_model()}
-    known = models["shipped"].trained_on.files
-    if any(file.endswith(trace.name) for trace in held_out for file in known):
+    if any(models["shipped"].trained_on.includes(trace.name) for trace in held_out):
         tell("Going by their names, the shipped model was trained on some of it, which favours it.")
     predictors = {name: partial(each.predictor, seed=seed) for name, each in models.items()}
     comparison = scoring.evaluate(

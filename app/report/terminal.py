@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ...filters.scoring import Evaluation
+from ...filters.scoring import FEW_PEOPLE, Evaluation
 from .tables import TextTable, overall_tables, people_tables, printable, ratio_table, rmse_table
 
 _LEVEL_WITHIN = 0.005  # About what another seed changes.
@@ -42,6 +42,8 @@ def verdict(evaluation: Evaluation) -> str:
         return f"{finding} That rests on one person."
     if all(low <= 1 <= high for low, high in evaluation.ratio_interval["new"].values()):
         return f"{finding} That is within the differences between people."
+    if len(evaluation.people) < FEW_PEOPLE:
+        return f"{finding} That rests on {len(evaluation.people)} people."
     return finding
 
 

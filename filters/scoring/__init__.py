@@ -1,10 +1,11 @@
 """Scoring predictors on traces, by replaying them as a viewer would have sent them."""
 
-from .evaluation import HORIZONS_MS, Evaluation, evaluate
+from .evaluation import FEW_PEOPLE, HORIZONS_MS, Evaluation, evaluate
 from .replay import PredictorError, Replay, replay
 from .scores import Scores
 
 __all__ = [
+    "FEW_PEOPLE",
     "HORIZONS_MS",
     "Evaluation",
     "PredictorError",

@@ -12,6 +12,8 @@ from .scores import Scores, Table, score, tally
 from .variance import VarianceTests, variance_tests
 
 HORIZONS_MS = tuple(range(int(TICK_MS), int(MAX_HORIZON_MS) + 1, int(TICK_MS)))
+FEW_PEOPLE = 8
+"""Redrawing fewer than this many gives intervals that are far too narrow."""
 _WARM_UP_EVENTS = 200
 
 
@@ -106,6 +108,8 @@ def _notes(people: int, *, has_drags: bool) -> list[str]:
             "Intervals and Bartlett's and Levene's tests are left out: they need two people or "
             "more (a folder each, or a person column)."
         )
+    elif people < FEW_PEOPLE:
+        notes.append(f"The intervals rest on only {people} people, so they are too narrow.")
     if not has_drags:
         notes.append("Scores for drags are left out: the cursor never moves with a button held.")
     return notes

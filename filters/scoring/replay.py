@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
+from traceback import extract_tb
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,12 +58,14 @@ def replay(
             displacements = predictor.predict(horizons_ms)
             if is_scored:
                 seconds += perf_counter() - start
-                if len(displacements) != len(horizons_ms):
-                    raise ValueError("predict() must give one Displacement per horizon")
+                if [getattr(d, "ms", None) for d in displacements] != list(horizons_ms):
+                    raise ValueError("predict() must give one Displacement per horizon, in order")
                 outputs.extend([value for d in displacements for value in (d.dx, d.dy, d.r90)])
     except Exception as error:  # It may be anyone's code.
+        place = extract_tb(error.__traceback__)[-1]
+        where = "" if place.filename == __file__ else f" ({place.filename}, line {place.lineno})"
         raise PredictorError(
-            f"failed on {trace.name} at {t:.0f} ms: {type(error).__name__}: {error}"
+            f"failed on {trace.name} at {t:.0f} ms: {type(error).__name__}: {error}{where}"
         ) from error
 
     ticks = ticks[scored]

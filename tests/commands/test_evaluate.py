@@ -51,6 +51,20 @@ def test_the_manuals_own_predictor_is_scored(run, folder, example, monkeypatch):
     assert printed["mean_r90"]["mine:HalfStep"]["300"] == 300
 
 
+def test_what_a_predictor_prints_stays_out_of_the_json(run, folder, example, monkeypatch):
+    monkeypatch.syspath_prepend(folder)
+    chatty = example("predictor").replace("before, now =", "print('thinking'); before, now =")
+    (folder / "chatty.py").write_text(chatty + "print('loaded')")
+    printed = scores(run, folder, f"{ONE_FILE} --predictor chatty:HalfStep,still, --report r.html")
+    assert list(printed["rmse"]) == ["chatty:HalfStep", "linear", "still"]
+
+
+def test_shares_of_the_screen_are_not_taken_for_pixels_in_silence(run, folder):
+    (folder / "shares.csv").write_text("t,x,y\n0,0.1,0.5\n100,0.2,0.5\n200,0.9,0.4\n")
+    assert "must be screen pixels" in run("evaluate shares.csv --predictor still", folder).stderr
+    assert "Warning" not in run("evaluate synthetic --predictor still", folder).stderr
+
+
 def test_the_manuals_recording_is_enough_for_a_report(run, tmp_path, example):
     (tmp_path / "one.jsonl").write_text(example("recording"))
     printed = scores(run, tmp_path, "one.jsonl --report report.html")

@@ -11,9 +11,10 @@ from foreslide.filters.synthetic import synthetic_traces
 
 
 def test_the_manuals_commands_train_on_four_one_minute_files(run, tmp_path, example):
-    _, training, _ = (run(line, tmp_path) for line in example("synthetic").splitlines())
+    _, training, evaluation = (run(line, tmp_path) for line in example("synthetic").splitlines())
     assert "Holding out 1 of 4 people" in training.stderr
     assert "the shipped one on the held-out data" in training.stdout
+    assert "trained on 1 of the 1 sessions" in evaluation.stdout
     trained_on = load_model(tmp_path / "model.json").trained_on
     assert (trained_on.people, trained_on.refines) == (3, load_model().trained_on)
     assert "include synthetic ones" in (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -48,7 +49,11 @@ class Drifting:
 
 @pytest.mark.parametrize(
     ("new", "shipped", "words"),
-    [(0, 900, "model beats .* lower"), (900, 0, "does not beat .* higher"), (0, 0, "level")],
+    [
+        (0, 900, "model beats .* lower.* 2 people"),
+        (900, 0, "does not beat .* higher"),
+        (0, 0, "level"),
+    ],
 )
 def test_the_verdict_follows_the_errors(new, shipped, words):
     predictors = {"new": lambda: Drifting(new), "shipped": lambda: Drifting(shipped)}

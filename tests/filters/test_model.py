@@ -51,6 +51,7 @@ def changed(path, value):
         (b'{"weights": []}', "not a Foreslide model"),
         (b" " * (MAX_FILE_BYTES + 1), "16 MB"),
         (changed(["version"], 2), "version 2.*upgrade"),
+        (changed(["version"], "1"), "damaged model: its version"),
         (changed(["prior", "weights", 0], float("nan")), r"prior\.weights\.0"),
         (changed(["prior", "covariances", 0, 0, 0], -1), "positive definite"),
         (changed(["sir", "cloud", "particles"], 10**9), r"sir\.cloud\.particles"),

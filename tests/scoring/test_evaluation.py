@@ -62,6 +62,7 @@ def test_intervals_redraw_people_not_files():
     slow, fast = walk("slow", np.arange(50)), walk("fast", 10 * np.arange(50))
     result = score([slow] * 10 + [fast] * 10 + [walk("idle", [0, 0])])
     assert list(result.people) == ["slow", "fast"]
+    assert "only 2 people" in result.notes[0]
     own = [result.people[person] for person in ("slow", "fast")]
     assert result.rmse_interval["linear"][100] == tuple(p.rmse["linear"][100] for p in own)
     assert result.ratio_interval["three"][100] == tuple(p.ratio["three"][100] for p in own[::-1])
@@ -110,11 +111,23 @@ class TooFew(Fixed):
         return super().predict(horizons_ms[:1])
 
 
+class Backwards(Fixed):
+    def predict(self, horizons_ms):
+        return super().predict(horizons_ms[::-1])
+
+
+class Dividing(Fixed):
+    def observe(self, sample):
+        self.dx = 1 / sample.t
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
         (object, "failed on a at 0 ms: AttributeError"),
         (TooFew, "failed on a at 100 ms: .* one Displacement per horizon"),
+        (Backwards, "failed on a at 100 ms: .* in order$"),
+        (Dividing, r"failed on a at 0 ms: ZeroDivisionError.*test_evaluation\.py, line \d+"),
         (lambda: Fixed(float("nan")), "gave a number that is not finite on a at 100 ms"),
     ],
 )
