@@ -58,6 +58,8 @@ class Track:
         """Take in a sample, and say whether the cursor is in motion."""
         t, x, y, _, path = sample
         events = np.array(path, dtype=np.float64) if len(path) else _NO_PATH
+        if events.shape[1:] != (3,):  # Compiled code would read past the end.
+            raise ValueError("each point of a path must be (t, x, y)")
         return _follow(
             self.states,
             self.knots,

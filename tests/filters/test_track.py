@@ -49,3 +49,9 @@ def test_a_clock_that_runs_backwards_makes_no_stroke_of_the_jump():
     assert not track.follow(Sample(50, -900, 700))
     assert track.follow(Sample(150, -900, 710))
     assert track.observation[layout.DISTANCES :].sum() == pytest.approx(10)
+
+
+@pytest.mark.parametrize("path", [[(1, 2)], [(1, 2, 3, 4)], [1, 2, 3]])
+def test_a_path_of_other_points_is_refused(path):
+    with pytest.raises(ValueError, match=r"must be \(t, x, y\)"):
+        Track().follow(Sample(0, 0, 0, 0, path))
