@@ -50,4 +50,5 @@ class Predictions:
         for tick in range(8):
             t, x = 100.0 * tick, 10.0 * tick**2
             path = [(t - 50, x - 5, 0.0), (t, x, 0.0)] if tick % 2 else None
-            session.answer([SampleMessage(type="sample", t=t, x=x, y=0, buttons=1, path=path)])
+            session.observe([SampleMessage(type="sample", t=t, x=x, y=0, buttons=1, path=path)])
+            session.reply()

@@ -15,7 +15,7 @@ from ..filters.predictor import (
 from ..filters.view_forecast import ViewForecaster
 from .protocol import ConfigureMessage, SampleMessage
 from .traces.recording import SessionRecording
-from .view_messages import forecast_view
+from .view_messages import Forecast, forecast_view
 
 # A prediction for one tick ahead is scored against a sample that comes this near its time.
 _SCORING_SLACK_MS = 15.0
@@ -41,6 +41,7 @@ class Session:
         self._horizons_ms: Sequence[float] = DEFAULT_HORIZONS_MS
         self._strokes: StrokePredictor | None = None
         self._latest: Sample | None = None
+        self._unforecast: SampleMessage | None = None
         self._moving = False
         self._unscored: Displacement | None = None
 
@@ -58,15 +59,19 @@ class Session:
             view = message.view.model_dump() if message.view else None
             self._recording.add(_sample(message), message.gesture, view)
 
-    def answer(self, messages: Sequence[SampleMessage]) -> str:
-        """Take in consecutive samples, and give the `PredictionMessage` for the last, as JSON."""
+    def observe(self, messages: Sequence[SampleMessage]) -> None:
+        """Take in consecutive samples."""
         for message in messages:
-            sample, view = _sample(message), None
+            self._forecast_view()  # The forecaster learns from unanswered samples too.
+            sample = _sample(message)
             self._score(sample)
             self._predictor.observe(sample)
-            if message.view:
-                self._forecaster = self._forecaster or ViewForecaster(self._predictor)
-                view = forecast_view(self._forecaster, sample, message.gesture, message.view)
+            self._unforecast = message
+
+    def reply(self) -> str:
+        """Give the `PredictionMessage` for the last sample, as JSON."""
+        assert self._latest
+        view = self._forecast_view()
         displacements = self._predictor.predict(self._horizons_ms)
         # As in the evaluation, only ticks at which the cursor moved are scored.
         if self._moving and TICK_MS in self._horizons_ms:
@@ -74,7 +79,7 @@ class Session:
         # Building the reply from its pydantic models would cost half as much as the filter does.
         reply: dict[str, object] = {
             "type": "prediction",
-            "t": _whole(sample.t),
+            "t": _whole(self._latest.t),
             "horizons": [
                 {"ms": ms, "dx": _rounded(dx), "dy": _rounded(dy), "r90": _rounded(r90)}
                 for ms, (_, dx, dy, r90) in zip(self._horizons_ms, displacements, strict=True)
@@ -85,6 +90,13 @@ class Session:
         if view is not None:
             reply["view"] = view
         return to_json(reply).decode()
+
+    def _forecast_view(self) -> Forecast | None:
+        message, self._unforecast = self._unforecast, None
+        if not (message and message.view and self._latest):
+            return None
+        self._forecaster = self._forecaster or ViewForecaster(self._predictor)
+        return forecast_view(self._forecaster, self._latest, message.gesture, message.view)
 
     def _score(self, sample: Sample) -> None:
         if previous := self._latest:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from time import monotonic
 
@@ -11,7 +11,7 @@ from websockets.frames import CloseCode
 
 from .metrics import Metrics
 from .rate import TokenBucket
-from .transport import BACKLOG
+from .transport import WIRE, Wire
 
 SUBPROTOCOL = "foreslide"
 
@@ -20,8 +20,8 @@ _MESSAGES_PER_TURN = 50
 _BURST_PAUSE_S = 0.004
 _BURST_ENDS_AFTER_S = 1.0
 _FLOOD_S = 5.0
-# Starlette and uvicorn both answer a send on a closed socket with a RuntimeError.
-_GONE = (WebSocketDisconnect, RuntimeError)
+# A send on a closed socket raises one of these, depending on who closed it and who notices.
+_GONE = (WebSocketDisconnect, OSError, RuntimeError)
 
 logger = logging.getLogger(__name__)
 
@@ -38,10 +38,9 @@ class Hangup(Exception):
 class Peer:
     """An accepted client. Its calls raise `Hangup` once the conversation is over."""
 
-    def __init__(self, websocket: WebSocket, *, max_rate: float) -> None:
-        self.has_backlog: Callable[[], int] = websocket.scope[BACKLOG]
+    def __init__(self, wire: Wire, *, max_rate: float) -> None:
+        self._receive, self._send, self.has_backlog = wire
         self.heard_at = monotonic()
-        self._websocket = websocket
         self._bucket = TokenBucket(max_rate, self.heard_at)
         self._burst_began_at = self._burst_seen_at = float("-inf")
         self._received = 0
@@ -51,7 +50,7 @@ class Peer:
         if self._received % _MESSAGES_PER_TURN == 0:
             # Receiving never yields to other sessions while messages are waiting.
             await asyncio.sleep(_BURST_PAUSE_S if self._burst_seen_at == self.heard_at else 0)
-        message = await self._websocket.receive()
+        message = await self._receive()
         if message["type"] == "websocket.disconnect":
             raise Hangup(message["code"])
         text: str | None = message.get("text")
@@ -70,9 +69,12 @@ class Peer:
         """Send one message, waiting while earlier ones are backed up."""
         key = "text" if isinstance(data, str) else "bytes"
         try:
-            await self._websocket.send({"type": "websocket.send", key: data})
+            await self._send({"type": "websocket.send", key: data})
         except _GONE:
             raise Hangup(CloseCode.ABNORMAL_CLOSURE) from None
+
+
+Converse = Callable[[Peer], Coroutine[None, None, None]]
 
 
 class SocketGuard:
@@ -89,11 +91,12 @@ class SocketGuard:
         self._open = 0
         metrics.sessions.labels(name).set_function(lambda: self._open)
 
-    async def run(self, websocket: WebSocket, converse: Callable[[Peer], Awaitable[None]]) -> None:
+    async def run(self, websocket: WebSocket, converse: Converse) -> None:
         offered = SUBPROTOCOL in websocket.scope["subprotocols"]
         # A browser hides why a handshake failed, so even a client that finds no room is accepted.
         await websocket.accept(SUBPROTOCOL if offered else None)
-        ending = await self._converse(Peer(websocket, max_rate=self._max_rate), converse)
+        peer = Peer(websocket.scope[WIRE], max_rate=self._max_rate)
+        ending = await self._converse(peer, converse)
         # Clients may close with any code, and each value of a label is a time series.
         self._closes.labels(self._name, ending.code if ending.code < 3000 else "other").inc()
         if ending.reason and ending.code != CloseCode.GOING_AWAY:
@@ -103,7 +106,7 @@ class SocketGuard:
             with suppress(*_GONE):
                 await websocket.close(ending.code, ending.reason)
 
-    async def _converse(self, peer: Peer, converse: Callable[[Peer], Awaitable[None]]) -> Hangup:
+    async def _converse(self, peer: Peer, converse: Converse) -> Hangup:
         if self._open >= self._max_sessions:
             return Hangup(CloseCode.TRY_AGAIN_LATER, "too many sessions")
         ending = Hangup(CloseCode.NORMAL_CLOSURE, "done")
@@ -111,8 +114,8 @@ class SocketGuard:
         try:
             async with asyncio.TaskGroup() as tasks:
                 watch = tasks.create_task(self._hang_up_when_idle(peer))
-                await converse(peer)
-                watch.cancel()
+                # In a task of its own, a message need not resume every layer of middleware.
+                tasks.create_task(converse(peer)).add_done_callback(lambda _: watch.cancel())
         except* Hangup as hangups:
             ending = _first(hangups)
         except* Exception:

@@ -2,10 +2,11 @@
 
 import asyncio
 import socket
+from collections.abc import Callable
 from contextlib import suppress
-from typing import cast
+from typing import NamedTuple, cast
 
-from starlette.types import Scope
+from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 # uvicorn parses all that one read brings before it serves anyone else.
@@ -14,8 +15,17 @@ _RECEIVE_BUFFER_BYTES = 32 * 1024
 _UNSENT_BYTES = 64 * 1024
 _LINGER_S = 2.0
 
-BACKLOG = "foreslide.backlog"
-"""The scope's key for a call that counts the messages waiting to be received."""
+WIRE = "foreslide.wire"
+"""The scope's key for a WebSocket's `Wire`."""
+
+
+class Wire(NamedTuple):
+    """uvicorn's own calls. The layers that middleware wraps round them do nothing for a message."""
+
+    receive: Receive
+    send: Send
+    backlog: Callable[[], int]
+    """Counts the messages waiting to be received."""
 
 
 class GuardedWebSocketProtocol(WebSocketsSansIOProtocol):
@@ -31,7 +41,8 @@ class GuardedWebSocketProtocol(WebSocketsSansIOProtocol):
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
 
     async def run_asgi(self) -> None:
-        cast(Scope, self.scope)[BACKLOG] = self.queue.qsize
+        wire = Wire(cast(Receive, self.receive), cast(Send, self.send), self.queue.qsize)
+        cast(Scope, self.scope)[WIRE] = wire
         await super().run_asgi()
 
     def send_receive_event_to_app(self) -> None:

@@ -7,7 +7,10 @@ from ..filters.predictor import Sample
 from ..filters.view import Gesture
 from ..filters.view_forecast import ViewForecaster
 
-__all__ = ["Gesture", "View", "ViewForecast", "ViewMove", "forecast_view"]
+__all__ = ["Forecast", "Gesture", "View", "ViewForecast", "ViewMove", "forecast_view"]
+
+Forecast = dict[str, list[dict[str, float]]]
+"""A `ViewForecast` as plain data, which is quicker to make than the model."""
 
 
 class View(BaseModel):
@@ -43,11 +46,8 @@ class ViewForecast(BaseModel):
 
 def forecast_view(
     forecaster: ViewForecaster, sample: Sample, gesture: Gesture | None, view: View
-) -> dict[str, list[dict[str, float]]]:
-    """Give a `ViewForecast` as plain data, which is quicker to make than the model.
-
-    A sample with no gesture is a canvas drag if a button is held.
-    """
+) -> Forecast:
+    """A sample with no gesture is a canvas drag if a button is held."""
     moves = forecaster.forecast(
         sample,
         gesture or ("canvas" if sample.buttons else "hover"),

@@ -101,6 +101,11 @@ def test_metrics_follow_sessions_latency_and_error(server):
     answered, scored, still, served = (b - a for a, b in zip(before, figures(), strict=True))
     assert (answered, scored, still) == (12, 10, pytest.approx(10 * 30**2))
     assert 0 < served < still
+    buckets = [
+        server.metric("foreslide_prediction_seconds_bucket", le=bound)
+        for bound in ("0.0001", "1.0", "+Inf")
+    ]
+    assert buckets[0] < buckets[1] <= buckets[2] == figures()[0]
 
 
 def assert_keeps_promise(promised, given, name=""):

@@ -13,6 +13,11 @@ def parse(text):
     return parse_request(text, max_path_points=100)
 
 
+def answer(session, *texts):
+    session.observe(list(map(parse, texts)))
+    return parse_reply(session.reply())
+
+
 class TenRight:
     def __init__(self):
         self.seen = []
@@ -27,15 +32,30 @@ class TenRight:
 def test_bunched_samples_all_reach_the_predictor_and_the_last_is_answered():
     predictor = TenRight()
     session = Session(predictor, on_scored=print)
-    assert parse_reply(session.answer([parse(sample(t)) for t in (0, 100, 200)])).t == 200
+    assert answer(session, *(sample(t) for t in (0, 100, 200))).t == 200
     assert predictor.seen == [0, 100, 200]
+
+
+def test_bunched_samples_give_the_same_forecast_as_single_ones():
+    def view(x):
+        return {"x": x, "y": 0, "zoom": 1, "width": 800, "height": 600}
+
+    # A whole drag, which only the unanswered samples tell of.
+    steps = [("hover", 0), ("canvas", 100), ("canvas", 300), ("hover", 300), ("hover", 300)]
+    texts = [
+        sample(100 * tick, 500 - x, 300, gesture=gesture, view=view(x))
+        for tick, (gesture, x) in enumerate(steps)
+    ]
+    single, bunched, last = (Session(TenRight(), on_scored=lambda *_: None) for _ in range(3))
+    replies = [answer(single, text) for text in texts]
+    assert answer(bunched, *texts) == replies[-1] != answer(last, texts[-1])
 
 
 def test_only_a_moving_cursor_is_scored_and_only_one_tick_later():
     scores = []
     session = Session(TenRight(), on_scored=lambda *errors: scores.append(errors))
     for t, x, y in [(0, 0, 0), (100, 5, 0), (204, 18, 4), (700, 90, 4), (800, 90, 4), (900, 9, 4)]:
-        session.answer([parse(sample(t, x, y))])
+        answer(session, sample(t, x, y))
     assert scores == [(3**2 + 4**2, 13**2 + 4**2), (10**2, 0)]
 
 
@@ -71,7 +91,7 @@ def test_any_valid_samples_get_finite_predictions(texts, horizon):
     session.configure(parse(configure(horizons=[horizon], stroke=True)))
     for text in texts:
         # The reply's model refuses NaN and infinity, and the null that they would be written as.
-        reply = parse_reply(session.answer([parse(text)]))
+        reply = answer(session, text)
         assert reply.t == json.loads(text)["t"]
         assert [step.ms for step in reply.horizons] == [horizon]
         assert (reply.view is None) == (json.loads(text)["view"] is None)
