@@ -7,7 +7,7 @@ import tifffile
 from tests.plugin.driver import HEIGHT, TOKEN, WIDTH, Viewer
 from tests.plugin.portal import ROOT, running_portal
 from tests.support.browser import chromium, open_page
-from tests.support.server import serve
+from tests.support.server import serve, wait_until
 from tests.support.slides import write_slide
 
 
@@ -69,8 +69,9 @@ def service(shared_portal, tmp_path_factory):
         file.write(b"\x55" * size)
     with serve(slide, "--allow-origin", shared_portal.url, "--token", TOKEN) as server:
         server.headers = {"Authorization": f"Bearer {TOKEN}"}
-        listing = httpx.get(f"{server.url}/v1/slides", headers=server.headers, trust_env=False)
-        server.dzi = listing.json()["slides"][0]["dzi"]
+        with httpx.Client(headers=server.headers, timeout=30, trust_env=False) as http:
+            (listed,) = wait_until(lambda: http.get(f"{server.url}/v1/slides").json()["slides"])
+        server.dzi = listed["dzi"]
         yield server
 
 

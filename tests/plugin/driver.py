@@ -6,12 +6,14 @@ import struct
 import time
 from functools import cached_property
 
-from tests.support.browser import drag
+from tests.support.browser import TIMEOUT_MS
 
 WIDTH, HEIGHT = 400, 300
 TOKEN = "a-token/that+needs?encoding~>>>"
 FAR_SIGHTED = {"link": {"rttMs": 200, "mbitPerSecond": 50}, "zoom": 0.6}
 """A link on which it pays to fetch well ahead, and tiles so small that this outreaches the ring."""
+FROZEN = {"animationTime": 1e6}
+"""Springs this slow keep the picture where it is, so only the plan can fetch the destination."""
 TILE_URL = re.compile(r"_files/(\d+)/(\d+)_(\d+)\.")
 
 
@@ -60,9 +62,9 @@ class Viewer:
     def until(self, condition):
         """Wait for a JavaScript expression or a Python function while events come in."""
         if isinstance(condition, str):
-            self.page.wait_for_function(condition, timeout=30_000)
+            self.page.wait_for_function(condition)
             return
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
         while not condition():
             assert time.monotonic() < deadline, "the condition never held"
             self.page.wait_for_timeout(10)
@@ -73,11 +75,31 @@ class Viewer:
     def pan(self, dx, dy=0, *, immediately=True):
         self.js("args => panBy(...args)", [dx, dy, immediately])
 
+    def last_sample(self, **fields):
+        """Wait until the last sample has these fields."""
+        self.until(lambda: self.samples and fields.items() <= self.samples[-1].items())
+        return self.samples[-1]
+
     def scan_right(self):
         """Drag twice to the left, and bring the hand back for a third."""
+        mouse, is_sampled = self.page.mouse, self.stats()["predictor"] != "off"
+
+        # Left to chance, one sample may span a drag's end and the way back, and skew the forecast.
+        def wait_for_sample(x, gesture):
+            if is_sampled:
+                self.last_sample(x=x, gesture=gesture)
+
+        mouse.move(380, 150)
+        wait_for_sample(380, "hover")
         for _ in range(2):
-            drag(self.page, (380, 150), (99, 150), steps=8)
-            self.page.mouse.move(380, 150, steps=4)
+            mouse.down()
+            wait_for_sample(380, "canvas")
+            mouse.move(99, 150, steps=8)
+            wait_for_sample(99, "canvas")
+            mouse.up()
+            wait_for_sample(99, "hover")
+            mouse.move(380, 150, steps=4)
+            wait_for_sample(380, "hover")
         self.rest()
 
     def stats(self):
@@ -95,15 +117,7 @@ class Viewer:
         ]
 
     def rest(self):
-        """Wait until the plug-in has done nothing for longer than any of its timers."""
-        self.settle()
-        self.js("""async () => {
-            for (let work, turns = 0; work !== (work = foreslide.stats().workMs); turns++) {
-                if (turns > 60) throw new Error("the plug-in never rests");
-                await new Promise((resolve) => setTimeout(resolve, 300));
-                await new Promise(requestAnimationFrame);
-            }
-        }""")
+        self.js("rested()")
 
     def touch(self, phase, *fingers):
         """Send a real touch event: Start, Move, End or Cancel, with the fingers that stay down."""
@@ -119,4 +133,5 @@ class Viewer:
     def set_pixel_ratio(self, ratio):
         metrics = {"width": WIDTH, "height": HEIGHT, "mobile": False, "deviceScaleFactor": ratio}
         self._devtools.send("Emulation.setDeviceMetricsOverride", metrics)
+        self.until(f"devicePixelRatio == {ratio}")
         self.js("dispatchEvent(new Event('resize'))")

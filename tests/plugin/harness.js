@@ -5,6 +5,17 @@ import { SimulatedLink } from "/plugin/lab/simulated-link.js";
 
 const { OpenSeadragon } = window;
 
+const DEADLINE_MS = 60_000;
+/** Longer than the sampler's tick. */
+const QUIET_MS = 300;
+/** Shorter than the step in which the plug-in counts a socket's silence. */
+const REASSURE_MS = 200;
+
+/** The places of the tiles in flight, by image. Unlike `pending`, it includes unwanted ones. */
+const loading = new Map();
+/** The sockets whose last sample has no prediction yet, with that sample's time. */
+const unanswered = new Map();
+
 /** Open a viewer on the middle of its first image, at one CSS pixel per image pixel. */
 async function start({ sources, viewerOptions, options, link, zoom = 1 }) {
   const viewer = OpenSeadragon({
@@ -23,9 +34,8 @@ async function start({ sources, viewerOptions, options, link, zoom = 1 }) {
   if (link) {
     window.link = new SimulatedLink(link);
     window.link.throttle(viewer);
-    if (options) options.WebSocket = window.link.WebSocket;
   }
-  if (options) add(options);
+  if (options) add({ ...options, WebSocket: patient(window.link?.WebSocket ?? WebSocket) });
   await new Promise((resolve, reject) => {
     viewer.addOnceHandler("open-failed", ({ message }) => reject(new Error(message)));
     addEventListener("error", ({ error }) => reject(error));
@@ -35,11 +45,54 @@ async function start({ sources, viewerOptions, options, link, zoom = 1 }) {
   viewer.viewport.zoomTo(viewer.world.getItemAt(0).imageToViewportZoom(zoom), null, true);
 }
 
+/**
+ * Give a socket that says "pong" for the service while a reply is overdue. Otherwise the plug-in
+ * would drop it whenever a busy machine holds the service up. Clear `isPatient` to have that happen.
+ */
+function patient(Socket) {
+  return class extends Socket {
+    #timer = setInterval(() => unanswered.has(this) && this.#reassure(), REASSURE_MS);
+
+    constructor(url, protocols) {
+      super(url, protocols);
+      this.addEventListener("message", ({ data }) => {
+        if (unanswered.has(this) && unanswered.get(this) === JSON.parse(data).t) {
+          unanswered.delete(this);
+        }
+      });
+    }
+
+    send(text) {
+      super.send(text);
+      const { type, t } = JSON.parse(text);
+      if (type === "sample") unanswered.set(this, t);
+      if (type === "ping") queueMicrotask(() => this.#reassure());
+    }
+
+    close() {
+      clearInterval(this.#timer);
+      unanswered.delete(this);
+      super.close();
+    }
+
+    #reassure() {
+      const pong = new MessageEvent("message", { data: '{"type": "pong"}' });
+      if (window.isPatient) this.dispatchEvent(pong);
+    }
+  };
+}
+
 function add(options) {
   const foreslide = attach(window.viewer, options);
-  foreslide.addEventListener("tile", ({ detail: { image, ...tile } }) =>
-    window.tiles.push({ ...tile, image: window.viewer.world.getIndexOfItem(image) }),
-  );
+  loading.clear();
+  foreslide.addEventListener("tile", ({ detail: { image, ...tile } }) => {
+    const index = window.viewer.world.getIndexOfItem(image);
+    window.tiles.push({ ...tile, image: index, at: performance.now() });
+    const places = loading.get(image) ?? new Set();
+    const place = `${tile.level}/${tile.x}/${tile.y}`;
+    if (tile.state === "requested") loading.set(image, places.add(place));
+    else if (tile.state !== "shown") places.delete(place);
+  });
   foreslide.addEventListener("prediction", ({ detail }) => window.predictions.push(detail));
   window.foreslide = foreslide;
 }
@@ -80,17 +133,35 @@ function isAtRest() {
   );
 }
 
+function isLoading() {
+  return images().some((image) => loading.get(image)?.size);
+}
+
 /** Resolve once the view has been still and sharp, with nothing pending, for some frames. */
 async function settled({ prefetches = true } = {}) {
-  const deadline = performance.now() + 30_000;
+  const deadline = Date.now() + DEADLINE_MS;
   for (let frames = 0; frames < 4;) {
     await new Promise(requestAnimationFrame);
-    const pending = prefetches && window.foreslide?.stats().pending;
+    const pending = prefetches && (window.foreslide?.stats().pending || isLoading());
     frames = isAtRest() && !pending ? frames + 1 : 0;
-    if (performance.now() > deadline) {
+    if (Date.now() > deadline) {
       throw new Error(`not settled: ${isAtRest()} ${JSON.stringify(window.foreslide?.stats())}`);
     }
   }
+}
+
+/** Resolve once sampling has stopped, every sample is answered, and the plan is carried out. */
+async function rested() {
+  const deadline = Date.now() + DEADLINE_MS;
+  const activity = () => `${window.predictions.length} ${window.foreslide.stats().workMs}`;
+  while (Date.now() < deadline) {
+    await settled();
+    const before = unanswered.size === 0 && activity();
+    await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
+    await new Promise(requestAnimationFrame);
+    if (unanswered.size === 0 && activity() === before) return;
+  }
+  throw new Error("the plug-in never rests");
 }
 
 /** Move the view by some image pixels. */
@@ -99,5 +170,5 @@ function panBy(dx, dy, immediately) {
   window.viewer.viewport.panBy(new OpenSeadragon.Point(dx / width, dy / width), immediately);
 }
 
-Object.assign(window, { start, add, drawn, settled, panBy, attach });
-Object.assign(window, { tiles: [], predictions: [], failed: [] });
+Object.assign(window, { start, add, drawn, isLoading, settled, rested, panBy, attach });
+Object.assign(window, { tiles: [], predictions: [], failed: [], isPatient: true });

@@ -32,7 +32,7 @@ def test_detaching_with_downloads_under_way_restores_a_working_viewer(open_viewe
     assert viewer.js(STATE) == stock
     portal.gate.set()
     viewer.pan(0, 2048)
-    viewer.settle()
+    viewer.settle(prefetches=False)
 
     assert viewer.drawn() == {(TOP_LEVEL, x, y) for x in (39, 40) for y in (39, 40)}
     assert (TOP_LEVEL, 41, 40) not in portal.tiles()

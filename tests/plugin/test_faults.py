@@ -15,16 +15,16 @@ def relay(service):
 
 
 def move_until_connected(viewer):
+    """Keep moving, since a sample that finds its socket down is dropped."""
+
     def connected():
         viewer.page.mouse.move(10, 10)
         viewer.page.mouse.move(20, 10)
-        stats = viewer.stats()
-        return (stats["predictor"], stats["transport"]) == ("connected", "socket")
+        stats, answered = viewer.stats(), viewer.js("predictions.length")
+        return answered and (stats["predictor"], stats["transport"]) == ("connected", "socket")
 
-    viewer.until(connected)
     viewer.js("predictions.length = 0")
-    viewer.page.mouse.move(30, 10)
-    viewer.until("predictions.length > 0")
+    viewer.until(connected)
 
 
 def assert_whole(viewer, tiles):
@@ -53,7 +53,9 @@ def test_a_service_that_dies_in_mid_drag_and_comes_back_leaves_no_hole(open_serv
 
 def test_sockets_that_go_silent_without_closing_are_timed_out(open_served, relay):
     viewer = open_served(relay.url)
+    viewer.rest()
     silent = list(viewer.sockets)
+    viewer.js("isPatient = false")
     relay.freeze()
 
     viewer.pan(1280)

@@ -99,6 +99,7 @@ def test_a_refusal_pauses_prefetching_while_visible_tiles_go_on(
     viewer.settle(prefetches=False)
     assert {tile for tile in viewer.events("requested") if tile[0] == TOP_LEVEL} == viewer.drawn()
 
+    viewer.until("!isLoading()")  # A late refusal would start a new pause.
     viewer.js("clock += 10_000")
     assert viewer.stats()["paused"] == (status == 429)  # Its Retry-After asks for a minute.
     viewer.js("clock += 60_000")

@@ -2,17 +2,15 @@
 
 import pytest
 
-from tests.plugin.driver import FAR_SIGHTED
+from tests.plugin.driver import FAR_SIGHTED, FROZEN
 from tests.plugin.portal import TOP_LEVEL
 
-# Springs this slow keep the picture where it is, so only the plan can fetch the destination.
-FROZEN = {"animationTime": 3600}
 TURNS = [(37, False), (0, True), (37, True), (90, False), (180, False)]
 
 
 def fetched_ahead_and_drawn(viewer, image=0):
-    viewer.js("tiles.length = 0")
     viewer.js("""() => {
+        tiles.length = 0;
         const { viewport } = viewer;
         viewport.panBy(viewport.deltaPointsFromPixels(new OpenSeadragon.Point(1111, 333)));
     }""")
@@ -70,16 +68,18 @@ def test_the_level_follows_the_pixel_ratio_as_it_changes(open_viewer, version):
     viewer = open_viewer(
         version=version, viewerOptions=FROZEN, zoom=0.18, context={"device_scale_factor": 1.5}
     )
-    for ratio, level in [(1.5, 13), (1, 12), (2, 13)]:
+    # The rows lie so far apart that no turn's ring reaches the next one's destination.
+    for ratio, level, y in [(1.5, 13, 0.1), (1, 12, 0.4), (2, 13, 0.7)]:
         viewer.set_pixel_ratio(ratio)
-        viewer.until(f"OpenSeadragon.pixelDensityRatio == {ratio}")
-        viewer.js("y => viewer.viewport.panTo({ x: 0.55, y }, true) && null", ratio * 0.4 - 0.35)
+        assert viewer.js("OpenSeadragon.pixelDensityRatio") == ratio
+        viewer.settle()
+        viewer.js("y => viewer.viewport.panTo({ x: 0.55, y }, true) && null", y)
         viewer.settle()
 
         ahead, drawn = fetched_ahead_and_drawn(viewer)
 
         assert drawn <= set(ahead)
-        assert {tile[0] for tile in ahead} == {level}
+        assert {tile[0] for tile in ahead} == {tile[0] for tile in drawn} == {level}
 
 
 def test_of_two_images_only_what_would_be_drawn_is_fetched(open_viewer, portal, version):

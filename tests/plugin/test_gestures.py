@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import pytest
 
+from tests.plugin.driver import FROZEN
 from tests.support.browser import drag
 
 TOUCH = {"has_touch": True}
@@ -11,13 +12,11 @@ NAVIGATOR = {"showNavigator": True, "navigatorSizeRatio": 0.4, "navigatorAutoFad
 BREAK_MS = 2000
 
 
-def last_sample(viewer, **fields):
-    viewer.until(lambda: viewer.samples and fields.items() <= viewer.samples[-1].items())
-    return viewer.samples[-1]
-
-
 def largest_step(samples):
-    """Give the longest move between two points that a predictor would take as one stroke."""
+    """Give the longest move between two points that a predictor would take as one stroke.
+
+    Rest before a jump: a sample taken while its event waits in the queue shortens the break.
+    """
     points = [point for s in samples for point in (*s["path"], (s["t"], s["x"], s["y"]))]
     steps = [(b[0] - a[0], abs(b[1] - a[1]) + abs(b[2] - a[2])) for a, b in pairwise(points)]
     return max(length for ms, length in steps if ms < BREAK_MS)
@@ -35,14 +34,17 @@ def test_a_canvas_drag(open_served, version):
     viewer.js("viewer.element.style.cssText += 'position: fixed; top: 20px; left: 10px'")
 
     viewer.page.mouse.move(310, 170)
-    assert last_sample(viewer, x=300, y=150)["gesture"] == "hover"
-    drag(viewer.page, (310, 170), (110, 120), steps=20, release=False)
-    sample = last_sample(viewer, x=100, y=100)
+    assert viewer.last_sample(x=300, y=150)["gesture"] == "hover"
+    viewer.page.mouse.down()
+    for step in range(1, 21):
+        viewer.page.wait_for_timeout(5)  # A path leaves out events that come closer together.
+        viewer.page.mouse.move(310 - 10 * step, 170 - 2.5 * step)
+    sample = viewer.last_sample(x=100, y=100)
     assert (sample["gesture"], sample["buttons"]) == ("canvas", 1)
     expected = {"x": 2248, "y": 2098, "zoom": 1, "width": 400, "height": 300}
     assert sample["view"] == pytest.approx(expected | {"rotation": 0, "flip": False})
     viewer.page.mouse.up()
-    last_sample(viewer, gesture="hover", buttons=0)
+    viewer.last_sample(gesture="hover", buttons=0)
 
     path = [point for sample in viewer.samples for point in sample["path"]]
     assert len(path) > 10
@@ -53,7 +55,7 @@ def test_a_canvas_drag(open_served, version):
 
 
 def test_the_springs_target_is_fetched_before_the_picture_gets_there(open_viewer, version):
-    viewer = open_viewer(version=version, viewerOptions={"animationTime": 3600})
+    viewer = open_viewer(version=version, viewerOptions=FROZEN)
     destination = {(14, x, y) for x in (39, 40) for y in (31, 32)}
 
     viewer.pan(2048, immediately=False)
@@ -67,12 +69,12 @@ def test_a_navigator_drag(open_served, version):
     viewer = open_served(version=version, viewer_options=NAVIGATOR)
 
     drag(viewer.page, (320, 60), (290, 90), release=False)
-    sample = last_sample(viewer, x=290, y=90)
+    sample = viewer.last_sample(x=290, y=90)
     assert (sample["gesture"], sample["buttons"]) == ("navigator", 1)
     assert sample["view"]["x"] < 1500 < 2600 < sample["view"]["y"]
     viewer.page.mouse.up()
 
-    last_sample(viewer, gesture="hover")
+    viewer.last_sample(gesture="hover")
     assert_planned(viewer)
     viewer.until("viewer.navigator.world.getItemAt(0).getFullyLoaded()")
     arrived = viewer.events("arrived")
@@ -87,7 +89,9 @@ def test_a_long_navigator_drag_on_a_stalled_link_leaves_less_to_catch_up_on_than
         portal.gate.clear()
         viewer.page.mouse.move(275, 15)
         viewer.page.mouse.down()
-        viewer.page.mouse.move(315, 55, steps=40)
+        for step in range(1, 41):
+            viewer.page.mouse.move(275 + step, 15 + step)
+            viewer.frames(1)
         viewer.page.mouse.up()
         portal.requests.clear()
         portal.gate.set()
@@ -99,9 +103,7 @@ def test_a_long_navigator_drag_on_a_stalled_link_leaves_less_to_catch_up_on_than
 
 
 def test_a_wheel_zoom_fetches_the_level_that_it_ends_on_about_the_cursor(open_served, version):
-    viewer = open_served(
-        version=version, zoom=0.25, viewer_options={"zoomPerScroll": 4, "animationTime": 3600}
-    )
+    viewer = open_served(version=version, zoom=0.25, viewer_options=FROZEN | {"zoomPerScroll": 4})
 
     viewer.page.mouse.move(380, 280)
     viewer.page.mouse.wheel(0, -100)
@@ -129,8 +131,9 @@ def test_the_keyboard(open_served, version):
 
 def test_a_programmatic_jump_is_no_stroke(open_served):
     viewer = open_served()
+    viewer.rest()
     viewer.page.mouse.move(50, 50)
-    last_sample(viewer, x=50)
+    viewer.last_sample(x=50)
 
     viewer.pan(1500, -1200)
 
@@ -143,40 +146,45 @@ def test_a_programmatic_jump_is_no_stroke(open_served):
 def test_a_touch_drag_a_flick_and_a_touch_elsewhere(open_served, version):
     settings = {"gestureSettingsTouch": {"flickMinSpeed": 0.001, "dblClickDragToZoom": False}}
     viewer = open_served(version=version, context=TOUCH, viewer_options=settings)
+    viewer.rest()
 
     viewer.touch("Start", (350, 150))
     for x in range(330, 100, -20):
         viewer.touch("Move", (x, 150))
-    sample = last_sample(viewer, x=110)
+    sample = viewer.last_sample(x=110)
     assert (sample["gesture"], sample["buttons"]) == ("touch", 1)
     for x in range(90, 20, -20):
         viewer.touch("Move", (x, 150))
     viewer.touch("End")
 
-    sample = last_sample(viewer, gesture="hover", buttons=0)
+    sample = viewer.last_sample(gesture="hover", buttons=0)
     assert sample["view"]["x"] >= 2048 + 320 - 1
     assert_planned(viewer)
 
+    viewer.rest()
     viewer.touch("Start", (350, 20))
-    last_sample(viewer, gesture="touch", x=350, y=20)
+    viewer.last_sample(gesture="touch", x=350, y=20)
     assert largest_step(viewer.samples) <= 100
 
 
 def test_a_second_finger_ends_the_stroke_and_a_cancel_lets_go(open_served):
     viewer = open_served(context=TOUCH)
+    viewer.rest()
     viewer.touch("Start", (100, 150))
-    last_sample(viewer, gesture="touch")
+    viewer.last_sample(gesture="touch")
 
     viewer.touch("Start", (100, 150), (300, 150))
     viewer.touch("Move", (60, 150), (340, 150))
     viewer.until(lambda: viewer.samples[-1]["view"]["zoom"] > 1.1)
-    last_sample(viewer, gesture="hover", buttons=0, x=100)
+    viewer.last_sample(gesture="hover", buttons=0, x=100)
+    viewer.rest()
     viewer.touch("End")
 
+    viewer.rest()
     viewer.touch("Start", (200, 40))
-    last_sample(viewer, gesture="touch", x=200, y=40)
+    viewer.last_sample(gesture="touch", x=200, y=40)
     viewer.touch("Cancel")
-    last_sample(viewer, gesture="hover", buttons=0, x=200, y=40)
+    viewer.last_sample(gesture="hover", buttons=0, x=200, y=40)
     assert largest_step(viewer.samples) == 0
     assert_planned(viewer)
 
@@ -188,8 +196,9 @@ def test_a_hidden_tab_lets_go_and_stops_sampling_and_prefetching(open_served):
         document.dispatchEvent(new Event("visibilitychange"));
     }"""
     viewer = open_served()
+    viewer.rest()
     drag(viewer.page, (300, 150), (280, 150), release=False)
-    last_sample(viewer, gesture="canvas", x=280)
+    viewer.last_sample(gesture="canvas", x=280)
 
     viewer.js(set_hidden, True)
     viewer.frames(2)
@@ -201,6 +210,6 @@ def test_a_hidden_tab_lets_go_and_stops_sampling_and_prefetching(open_served):
 
     viewer.js(set_hidden, False)
     viewer.page.mouse.move(20, 20)
-    last_sample(viewer, gesture="hover", x=20)
+    viewer.last_sample(gesture="hover", x=20)
     assert largest_step(viewer.samples) <= 20
     assert_planned(viewer)

@@ -70,14 +70,18 @@ def test_the_manuals_example_builds_and_runs(package, browser, portal, service, 
         viewer, logged = Viewer(page), []
         page.on("console", lambda message: message.type == "log" and logged.append(message.text))
         page.goto(f"{portal.url}/app/index.html")
-        viewer.until("handles.foreslide.stats().predictor == 'connected'")
         viewer.until("handles.foreslide.stats().downloaded > 0")
         viewer.js("handles.viewer.viewport.zoomTo(40, null, true) && null")
         drag(page, (380, 150), (20, 150))
 
-        viewer.until(lambda: any(re.match(r"-?[\d.]+ [\d.]+$", line) for line in logged))
+        def logs_a_prediction():
+            page.mouse.move(30, 150)
+            page.mouse.move(20, 150)
+            return any(re.match(r"-?[\d.]+ [\d.]+$", line) for line in logged)
+
+        viewer.until(logs_a_prediction)
         viewer.until("handles.foreslide.stats().prefetched > 0")
-        assert [socket.url for socket in viewer.sockets] == [f"{service.ws_url}/v1/predict"]
+        assert {socket.url for socket in viewer.sockets} == {f"{service.ws_url}/v1/predict"}
 
 
 def test_importing_needs_no_browser_and_leaves_no_global(package, tmp_path):

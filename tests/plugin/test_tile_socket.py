@@ -38,7 +38,9 @@ def replies(socket, count):
 def test_a_tile_is_the_one_that_http_serves(socket, service, url):
     socket.send(tiles((2**32 - 1, url("12/3_4"))))
 
-    over_http = httpx.get(service.url + url("12/3_4"), headers=service.headers, trust_env=False)
+    over_http = httpx.get(
+        service.url + url("12/3_4"), headers=service.headers, timeout=TIMEOUT_S, trust_env=False
+    )
     assert replies(socket, 1) == [
         {"type": "tile", "id": 2**32 - 1, "media_type": "image/jpeg", "data": over_http.content}
     ]
