@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 
 import httpx
@@ -36,6 +37,7 @@ SHARP_AT = """() => {
 
 
 def free_port():
+    """Call it just before the port is used, since any process may take it meanwhile."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
@@ -68,13 +70,13 @@ def site(tmp_path):
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
     subprocess.run([require("openssl"), *request.split()], cwd=tls, check=True, capture_output=True)
     slide = write_slide(tmp_path / "long.tiff", 8192, 768)
-    port = free_port()
     with ExitStack() as stack:
         replicas = [
             stack.enter_context(serve(slide, env={"FORESLIDE_TOKEN": TOKEN})) for _ in range(2)
         ]
         servers = (f"server 127.0.0.1:{replica.port} fail_timeout=5s;" for replica in replicas)
         (tmp_path / "replicas.conf").write_text("\n".join(servers))
+        port = free_port()
         configuration = shipped("nginx.conf", "listen 8443", f"listen 127.0.0.1:{port}")
         stack.enter_context(nginx(tmp_path, configuration))
         yield f"https://localhost:{port}", replicas
@@ -84,8 +86,10 @@ def test_the_page_outlives_a_replica_killed_in_mid_drag(site, tmp_path):
     url, replicas = site
     trust = ssl.create_default_context(cafile=tmp_path / "tls" / "cert.pem")
     headers = {"Authorization": f"Bearer {TOKEN}"}
-    with httpx.Client(base_url=url, verify=trust, headers=headers, trust_env=False) as http:
-        (slide,) = http.get("/v1/slides", timeout=30).json()["slides"]
+    with httpx.Client(
+        base_url=url, verify=trust, headers=headers, timeout=30, trust_env=False
+    ) as http:
+        (slide,) = wait_until(lambda: http.get("/v1/slides").json()["slides"])
         assert http.get("/metrics").status_code == 404
 
     def holds(replica, name):
@@ -105,18 +109,21 @@ def test_the_page_outlives_a_replica_killed_in_mid_drag(site, tmp_path):
 
         drag(page, right, left)
         wait_until(lambda: page.evaluate(SHARP_AT), 60)
-        victim, survivor = sorted(replicas, key=lambda replica: -holds(replica, "tiles"))
-        assert holds(victim, "tiles") == 1
         drag(page, right, left, release=False)
+        wiggle = count()
+
+        def holders(name):
+            page.mouse.move(left[0] + next(wiggle) % 2, left[1])  # Sockets reopen only on demand.
+            alive = (replica for replica in replicas if replica.process.poll() is None)
+            return [replica for replica in alive if holds(replica, name)]
+
+        victim = wait_until(lambda: holders("tiles"), 60)[0]
+        (survivor,) = (replica for replica in replicas if replica is not victim)
         victim.process.kill()
         killed_at = time.monotonic()
-        wiggle = iter(range(10**6))
+        victim.process.wait()
 
-        def both_sockets_are_back():
-            page.mouse.move(left[0] + next(wiggle) % 2, left[1])
-            return holds(survivor, "tiles") and holds(survivor, "predict")
-
-        wait_until(both_sockets_are_back, 60)
+        wait_until(lambda: holders("tiles") and holders("predict"), 60)
         wait_until(lambda: page.evaluate(SHARP_AT), 60)
         print(f"recovered in {time.monotonic() - killed_at:.2f} s")
         page.mouse.up()
@@ -129,7 +136,7 @@ def test_the_page_outlives_a_replica_killed_in_mid_drag(site, tmp_path):
         for _ in range(4):
             drag(page, right, left)
         assert wait_until(lambda: page.evaluate(SHARP_AT), 60) > 0.3
-        assert all(now > then for now, then in zip(served(), before, strict=True))
+        wait_until(lambda: all(now > then for now, then in zip(served(), before, strict=True)))
         assert page.evaluate("holes") == []
 
 
@@ -151,8 +158,6 @@ http {
 def test_predict_only_works_behind_a_portals_own_sign_in(tmp_path):
     recipe = (DEPLOY / "portal.conf").read_text(encoding="utf-8")
     options = recipe.partition("foreslide serve")[2].splitlines()[0].split()
-    port = free_port()
-    host = f"portal.example.org:{port}"
     signed_in = {"Cookie": "session=signed-in"}
 
     def predict(origin, headers):
@@ -169,10 +174,13 @@ def test_predict_only_works_behind_a_portals_own_sign_in(tmp_path):
 
     def status(route, headers):
         url = f"http://127.0.0.1:{port}/foreslide{route}"
-        return httpx.get(url, headers={"Host": host} | headers, trust_env=False).status_code
+        headers = {"Host": host} | headers
+        return httpx.get(url, headers=headers, timeout=30, trust_env=False).status_code
 
     with serve(*options, "--predictor", "still") as server:
         (tmp_path / "portal.conf").write_text(shipped("portal.conf", ":8000", f":{server.port}"))
+        port = free_port()
+        host = f"portal.example.org:{port}"
         with nginx(tmp_path, PORTAL.replace("PORT", str(port))):
             assert predict(f"http://{host}", signed_in) == "prediction"
             with pytest.raises(InvalidStatus, match="401"):
