@@ -103,3 +103,75 @@ def test_steady_motion_does_not_lead_the_habit_away(cloud_type, model, draws):
         cloud.step(observation)
     assert cloud.summary[layout.TEMPO] <= 1
     assert cloud.summary[layout.MEAN_PX + 1] == pytest.approx(40, rel=0.4)
+
+
+@both_filters
+def test_survivors_descend_from_the_particles_that_had_the_weight(cloud_type, draws):
+    cloud = cloud_type(CloudSettings(particles=200, newborn_share=0.5, walk=[0] * 7), draws, 0)
+    cloud.step(observation_of(parameters(), 0))
+    cloud.weights[:] = 0
+    cloud.weights[[17, 150]] = 0.25, 0.75
+    parents = cloud.particles[stroke.MU1, [17, 150]]
+    cloud.step(observation_of(parameters(), 1))
+    assert cloud.particles[stroke.MU1, :100] == pytest.approx(np.repeat(parents, [25, 75]))
+
+
+@both_filters
+def test_the_walk_spreads_with_the_root_of_time_and_the_stroke_ages(cloud_type, draws):
+    settings = CloudSettings(particles=2000, newborn_share=0)
+    cloud, observation = cloud_type(settings, draws, 0), observation_of(parameters(), 1)
+    cloud.particles[:7] = parameters()[:, None]
+    observation[layout.ELAPSED_S] = 0.2
+    cloud.step(observation)
+    shape = [stroke.T0, stroke.MU1, stroke.MU2, stroke.LOG_SIGMA1, stroke.LOG_SIGMA2]
+    steps = cloud.particles[shape] - parameters()[shape, None]
+    assert steps.std(axis=1) == pytest.approx(2**0.5 * np.array(settings.walk)[shape], rel=0.06)
+    assert steps.mean(axis=1) == pytest.approx([-0.2, 0, 0, 0, 0], abs=0.01)
+
+
+@both_filters
+def test_newborns_began_a_moment_ago_at_the_persons_tempo(cloud_type, draws):
+    settings = CloudSettings(particles=2000, habit_rate=0.3)
+    cloud = cloud_type(settings, draws, 0)
+    for tick in [*range(10)] * 3:
+        cloud.step(observation_of(parameters(mu1=-0.6, mu2=-0.3), tick))
+    tempo = cloud.summary[layout.TEMPO]
+    cloud.step(observation_of(parameters(), 0))
+    shift = cloud.particles[:7].mean(axis=1) - draws.prior_mean
+    assert tempo > 0.2
+    assert shift[[stroke.MU1, stroke.MU2]] == pytest.approx([tempo, tempo], abs=0.04)
+    assert shift[stroke.T0] == pytest.approx(-settings.onset_s, abs=0.01)
+
+
+@both_filters
+def test_of_two_equal_moves_the_one_that_speeds_up_goes_further(cloud_type, model, draws):
+    def forecast(speeds):
+        cloud, observation = cloud_type(model.sir.cloud, draws, 0), observation_of(parameters(), 0)
+        distances = speeds * np.diff(layout.PART_EDGES)
+        observation[layout.DISTANCES :] = 100 * distances / distances.sum()
+        cloud.step(observation)
+        return cloud.summary[layout.MEAN_PX + 1]
+
+    assert forecast([1, 3, 5, 6]) > 3 * forecast([6, 4, 2, 1])
+
+
+@both_filters
+def test_a_turn_multiplies_the_odds_of_a_new_stroke(cloud_type, draws):
+    def odds(turn):
+        cloud = cloud_type(CloudSettings(turn_odds=4), draws, 0)
+        for tick in range(3):
+            observation = observation_of(parameters(), tick)
+            observation[layout.TURN] = turn * (tick == 2)
+            cloud.step(observation)
+        return cloud.summary[layout.NEWBORN] / (1 - cloud.summary[layout.NEWBORN])
+
+    assert odds(1) == pytest.approx(5 * odds(0), rel=1e-3)
+
+
+@both_filters
+def test_each_particle_corrects_its_size_towards_the_distance_seen(cloud_type, draws):
+    cloud = cloud_type(CloudSettings(newborn_share=0, walk=[0] * 7), draws, 0)
+    cloud.particles[:] = np.r_[parameters(t0=-0.2), 1.0][:, None]
+    cloud.step(observation_of(parameters(d1=1200, d2=160), 2))
+    assert 850 < np.exp(cloud.summary[layout.LOG_SIZE]) < 1200
+    assert cloud.particles[layout.SIZE_VARIANCE].max() < 0.5

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from foreslide.filters import Sample, scoring, stroke
 from foreslide.filters.sir.classic_tuning import likeliest_deviations
 from foreslide.filters.synthetic import synthetic_traces
+from foreslide.filters.trace import Trace
 from tests.filters.strokes import forecasts, parameters, trace_of
 
 both_filters = pytest.mark.parametrize("name", ["sir", "sir-classic"])
@@ -129,3 +130,14 @@ def test_the_repaired_loss_finds_the_deviations_that_made_the_data():
     deviations = np.array([300, 0.02, 1.5])
     samples = np.random.default_rng(0).normal(0, deviations, (4000, 3))
     assert likeliest_deviations(samples) == pytest.approx(deviations, rel=0.03)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_forecast_bends_the_way_that_the_hand_is_turning(model, side):
+    t = np.arange(0, 301, 1000 / 60)
+    angles = stroke.distance(parameters(), t / 1000) / 300
+    xy = 300 * np.column_stack([np.sin(angles), side * (1 - np.cos(angles))])
+    trace = Trace("person", "file", t, xy, np.zeros(len(t), np.uint8))
+    predictor = model.predictor()
+    dx, dy, _ = forecasts(predictor, trace.samples(np.arange(0, 301.0, 100)))[-1, 0]
+    assert 0.05 < side * np.angle(complex(dx, dy) / complex(*predictor.stroke().heading)) < 0.8

@@ -55,3 +55,20 @@ def test_a_clock_that_runs_backwards_makes_no_stroke_of_the_jump():
 def test_a_path_of_other_points_is_refused(path):
     with pytest.raises(ValueError, match=r"must be \(t, x, y\)"):
         Track().follow(Sample(0, 0, 0, 0, path))
+
+
+def test_an_observation_ends_at_the_last_event_and_says_how_late_the_sample_is():
+    track = Track()
+    steady(track, events_per_tick=6)
+    path = [(t, 0.6 * t, 0) for t in (3918, 3936, 3954, 3972, 3990)]
+    track.follow(Sample(4000, *path[-1][1:], 0, path))
+    assert track.observation[[layout.ELAPSED_S, layout.LATE_S]] == pytest.approx([0.09, 0.01])
+    assert track.observation[layout.DISTANCES :] == pytest.approx(54 * np.diff(layout.PART_EDGES))
+
+
+def test_the_heading_is_that_of_the_last_events_and_not_of_the_tick():
+    track = Track()
+    steady(track, events_per_tick=6)
+    path = [(3920, 2352, 0), (3940, 2364, 0), (3960, 2376, 0), (3980, 2376, 9), (4000, 2376, 18)]
+    track.follow(Sample(4000, 2376, 18, 0, path))
+    assert track.heading == (0, 1)
