@@ -40,9 +40,12 @@ const channelControls = new ChannelControls((setting) => {
 
 /** Counts changes of address, so that a slow answer to an old one is dropped. */
 let visit = 0;
+/** The fragment as it was last read or written here. */
+let knownHash = "";
 
 async function followAddress() {
   const thisVisit = ++visit;
+  knownHash = location.hash;
   const { slide: id, view, channels } = readAddress();
   slideList.select(id);
   // One slide's picture must never stand under another's name.
@@ -92,14 +95,15 @@ function uncoverSlide() {
 }
 
 function saveAddress() {
-  // The address may already name the next slide, whose turn has not come.
-  if (!stage.slide || readAddress().slide !== stage.slide.id) return;
+  // The address may already name another slide or view, whose turn has not come.
+  if (!stage.slide || location.hash !== knownHash) return;
   const address = {
     slide: stage.slide.id,
     view: stage.pane.view("target"),
     channels: stage.channels,
   };
   history.replaceState(null, "", fragmentFor(address));
+  knownHash = location.hash;
 }
 
 stage.addEventListener("slide", () => stage.slide && hideMessage());

@@ -17,7 +17,7 @@ const REFRESH_WHILE_SCANNING_MS = 500;
 export class SlideList {
   #search = find("#search");
   #list = find("#slide-list");
-  /** @type {Map<number, Promise<void>>} By the page's offset. Replaced to disown old requests. */
+  /** @type {Map<number, Promise<void>>} By the page's offset. */
   #pages = new Map();
   /** @type {ListedSlide[]} Sparse, and as long as the whole list. */
   #slides = [];
@@ -70,7 +70,7 @@ export class SlideList {
 
   /** Fetch the rows in sight again. They stay in place meanwhile. */
   #refresh() {
-    this.#pages = new Map();
+    this.#pages.clear();
     this.#load(this.#inSight().first);
   }
 
@@ -131,10 +131,9 @@ export class SlideList {
 
   /** @param {number} offset */
   async #fetchPage(offset) {
-    const pages = this.#pages;
     const query = this.#search.value.trim();
     const listing = await listSlides(query, offset, PAGE_SIZE).catch(() => null);
-    if (pages !== this.#pages) return;
+    if (query !== this.#search.value.trim()) return;
     clearTimeout(this.#refreshTimer);
     this.#refreshTimer = listing?.scanning
       ? window.setTimeout(() => this.#refresh(), REFRESH_WHILE_SCANNING_MS)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import cycle
 
 import numpy as np
 from playwright.sync_api import expect
@@ -12,13 +13,14 @@ from tests.page.viewer import (
     ask_viewers,
     button,
     choose,
+    hover_until_live,
     middle,
     view,
     views,
     visit,
     wait_until_sharp,
 )
-from tests.support.browser import drag
+from tests.support.browser import TIMEOUT_MS, drag
 from tests.support.server import wait_until
 
 # Reads the overlay at the moment that it is drawn, since it soon goes stale.
@@ -57,17 +59,21 @@ def test_the_synthetic_slide_opens_labelled_with_its_panel_live(browser, server)
         samples, predictions = overhear(page)
         page.reload()
         expect(page.get_by_text("Synthetic: not real tissue")).to_be_visible()
-        expect(page.locator("#predictor-state")).to_have_text("Live")
+        wait_until_sharp(page)  # The panel counts from here.
+        hover_until_live(page)
         button(page, "20×").click()
         page.evaluate(WATCH_OVERLAY)
 
-        def stroke_is_drawn():
-            drag(page, (400, 300), (100, 200), steps=12)
-            return page.locator("#speed-fitted").get_attribute("d")
+        # What a drag leaves on the charts depends on its pace, so drag until each shows.
+        empty = {"#speed-fitted", "#speed-observed", "#map-forecast"}
+        ways = cycle([[(400, 300), (100, 200)]] * 8 + [[(100, 300), (400, 200)]] * 8)
 
-        wait_until(stroke_is_drawn)
-        assert page.locator("#speed-observed").get_attribute("d")
-        expect(page.locator("#map-forecast")).to_have_attribute("d", re.compile("M"))
+        def all_have_shown():
+            drag(page, *next(ways), steps=12)
+            empty.difference_update([one for one in empty if page.locator(one).get_attribute("d")])
+            return not empty
+
+        wait_until(all_have_shown, TIMEOUT_MS / 1000)
         wait_until(lambda: number_in(page.locator("#prefetched")) > 0)
         expect(page.locator("#hit-rate")).to_have_text(re.compile(r"\d+%"))
 
@@ -125,11 +131,22 @@ def test_one_hand_drives_both_sides_and_stock_is_the_blurred_one(page):
         assert view(page)["x"] == approx(1500 + 300 * step, abs=2)
         assert_together()
         wait_until_sharp(page)
-    wait_until(lambda: np.subtract(*map(number_in, page.locator(".seconds").all())) > 0)
     # The predictor saw the same drag from either side.
     end = page.locator(".pane:last-child").bounding_box()["width"] / 2 - 300
     wait_until(lambda: page.evaluate("true") and any(at["x"] < end + 2 for at in samples.values()))
     assert min(at["x"] for at in samples.values()) == approx(end, abs=2)
+
+    # A stall blurs both sides alike, so the lead is added up over as much new ground as it takes.
+    def lead_after(dx, dy):
+        x, y = middle(page, ".pane:last-child")
+        drag(page, (x + dx / 2, y + dy / 2), (x - dx / 2, y - dy / 2), steps=4)
+        wait_until_sharp(page)
+        stock, foreslide = map(float, re.findall(r"[\d.]+", " ".join(scores.all_text_contents())))
+        return stock - foreslide
+
+    scores = page.locator(".seconds")
+    tour = [(300, 0)] * 5 + [(0, 250)] * 4 + [(-300, 0)] * 10 + [(0, -250)] * 8
+    assert any(lead_after(*way) > 0.25 for way in tour)
 
     page.mouse.move(*middle(page, ".pane:first-child"))
     page.mouse.wheel(0, -100)

@@ -5,7 +5,15 @@ import re
 import tifffile
 from playwright.sync_api import expect
 
-from tests.page.viewer import ODD_NAME, button, choose, visit, wait_until_sharp
+from tests.page.viewer import (
+    ODD_NAME,
+    address,
+    button,
+    choose,
+    hover_until_live,
+    visit,
+    wait_until_sharp,
+)
 from tests.support.server import serve, wait_until
 from tests.support.slides import write_slide
 
@@ -57,6 +65,26 @@ def test_a_slow_answer_never_replaces_a_later_choice(page):
     assert page.get_by_role("heading", level=1).text_content() == "biopsy.tiff"
 
 
+def test_the_next_slide_opens_though_the_list_is_refreshed_meanwhile(page, browser, lab):
+    choose(page, "biopsy")
+    asked = []
+
+    def hold_the_first(route):
+        asked.append(route)
+        if len(asked) > 1:
+            route.abort()
+
+    # On a screen this narrow the list starts closed, and unread.
+    with visit(browser, lab, f"#slide={address(page)['slide']}", width=800) as narrow:
+        wait_until_sharp(narrow)
+        narrow.route(re.compile(r"limit=100$"), hold_the_first)
+        narrow.keyboard.press("n")
+        narrow.keyboard.press("l")
+        wait_until(lambda: narrow.evaluate("true") and len(asked) > 1)
+        asked[0].continue_()
+        expect(narrow.get_by_role("heading", level=1)).to_have_text("photo.png")
+
+
 def test_ten_thousand_slides_take_a_screenful_of_rows(browser, tmp_path):
     slide = write_slide(tmp_path / "case-00000.tiff", 16, 16, tile=16).read_bytes()
     for number in range(1, 10_000):
@@ -102,7 +130,7 @@ def test_a_guarded_site_from_an_empty_folder_to_a_lost_service(browser, tmp_path
         slide.rename(folder / slide.name)
         wait_until_sharp(page)
         button(page, "Prediction").click()
-        expect(page.locator("#predictor-state")).to_have_text("Live")
+        hover_until_live(page)
         button(page, "20×").click()
         expect(page.get_by_text("Part of this slide failed to load")).to_be_visible()
 

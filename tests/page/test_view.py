@@ -84,6 +84,16 @@ def test_the_copied_link_restores_the_view_on_another_screen(biopsy, browser, la
         assert view(other) == approx(shown, rel=1e-3)
 
 
+def test_a_pasted_link_is_not_overwritten_by_the_view_that_it_replaces(biopsy):
+    # The button saves the view as a pause in its movement does, here before `hashchange` fires.
+    biopsy.evaluate("""() => {
+        location.hash = location.hash.split("&")[0] + "&x=3000&y=700&zoom=1";
+        document.querySelector("#copy-link").click();
+    }""")
+    assert address(biopsy)["x"] == "3000"
+    wait_until(lambda: biopsy.locator("#message").is_hidden() and view(biopsy)["x"] == approx(3000))
+
+
 def test_a_mangled_link_still_opens_the_slide(biopsy):
     fitted = view(biopsy)
     follow(biopsy, x="abc", y=5, zoom="NaN", channels="<b>")
@@ -111,10 +121,12 @@ def test_the_keyboard_does_it_all_wherever_focus_is(biopsy):
     expect(button(biopsy, "Full screen")).to_have_attribute("aria-pressed", "true")
     assert biopsy.evaluate("document.fullscreenElement !== null")
     keys.press("Shift+F")
+    expect(button(biopsy, "Full screen")).to_have_attribute("aria-pressed", "false")
     keys.press("?")
     expect(biopsy.get_by_role("dialog")).to_contain_text("Rotate right, left")
     keys.press("f")
     keys.press("Escape")
+    expect(biopsy.get_by_role("dialog")).to_be_hidden()
     keys.press("/")
     keys.type("fr0")
     expect(biopsy.get_by_role("searchbox")).to_have_value("fr0")
@@ -169,7 +181,7 @@ def test_channels_are_switched_coloured_and_windowed(page):
     wait_until(lambda: pixels_at_middle(page)[..., 0].min() > 245)
     wait_until_sharp(page)
     assert view(page) == approx(fitted)
-    assert ask_viewers(page, "(viewer) => viewer.navigator.world.getItemCount()") == [1]
+    wait_until(lambda: ask_viewers(page, "(v) => v.navigator.world.getItemCount()") == [1])
     assert address(page)["channels"] == "0:ff0000:0:1"
 
     page.reload()

@@ -39,7 +39,10 @@ def button(page, name):
 
 
 def choose(page, name):
-    page.get_by_role("option").filter(has_text=name).click()
+    """Return once the page has let go of the previous slide."""
+    option = page.get_by_role("option").filter(has_text=name)
+    option.click()
+    expect(option).to_have_attribute("aria-selected", "true")
 
 
 def ask_viewers(page, function):
@@ -49,10 +52,24 @@ def ask_viewers(page, function):
 
 def wait_until_sharp(page):
     expect(page.locator("#message")).to_be_hidden()
-    is_sharp = """({ world, viewport, drawer }) => world.getItemCount() === 1
+    # A viewer learns only in its next frame that a jump has left it without tiles.
+    page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
+    is_sharp = """({ world, viewport }) => world.getItemCount() === 1
         && world.getItemAt(0).getFullyLoaded() && !world.needsDraw()
         && viewport.getBounds(true).equals(viewport.getBounds())"""
     wait_until(lambda: all(ask_viewers(page, is_sharp)), TIMEOUT_MS / 1000)
+
+
+def hover_until_live(page):
+    """Keep the hand moving, since a socket that was slow to answer reopens only on demand."""
+    x, y = middle(page)
+
+    def is_live():
+        page.mouse.move(x + 1, y)
+        page.mouse.move(x, y)
+        return page.locator("#predictor-state").text_content() == "Live"
+
+    wait_until(is_live, TIMEOUT_MS / 1000)
 
 
 def views(page):
