@@ -1,4 +1,4 @@
-"""Every served slide, behind calls that do no file or pixel work on the event loop."""
+"""Every served slide, behind calls that neither wait for a disk nor decode on the event loop."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -85,19 +86,13 @@ class SlideLibrary:
     ) -> Tile:
         entry = await self.catalog.find(address.slide_id)
 
-        def look_up() -> tuple[Tile, str] | None:
-            slide = self._shelf.if_open(entry)
-            return _ready_tile(slide, address) if slide else None
-
         def make() -> tuple[Tile, str]:
             slide = self._shelf.open(entry)
-            ready = _ready_tile(slide, address)
+            ready = _ready_tile(slide, address, wait=True)
             return ready or (Tile(slide.encoded_tile(address), slide.version), "encoded")
 
         try:
-            found, known = None, self._shelf.last_opened(entry)
-            if known and not known.needs_decoding(address):
-                found = await _run(self._lookups, look_up, priority)
+            found = await self._look_up(entry, address, priority)
             tile, source = found or await _run(self._decoders, make, priority, hangup)
         except UnreadableTileError as error:
             self._counts["unreadable"] += 1
@@ -105,6 +100,23 @@ class SlideLibrary:
             raise
         self._counts[source] += 1
         return tile
+
+    async def _look_up(
+        self, entry: Entry, address: TileAddress, priority: float
+    ) -> tuple[Tile, str] | None:
+        """Give a tile that needs no decoding: at once if it is in memory, or else from a thread."""
+
+        def look_up(wait: bool = True) -> tuple[Tile, str] | None:
+            slide = self._shelf.if_open(entry)
+            return _ready_tile(slide, address, wait=wait) if slide else None
+
+        known = self._shelf.last_opened(entry)
+        if not known or known.needs_decoding(address):
+            return None
+        if known.is_local:
+            with suppress(OSError):
+                return look_up(wait=False)
+        return await _run(self._lookups, look_up, priority)
 
     async def open(self, entry: Entry) -> Slide:
         slide = await _run(self._lookups, lambda: self._shelf.if_open(entry), VISIBLE)
@@ -134,8 +146,8 @@ class SlideLibrary:
         self._decoders.close()
 
 
-def _ready_tile(slide: Slide, address: TileAddress) -> tuple[Tile, str] | None:
-    if data := slide.stored_tile(address):
+def _ready_tile(slide: Slide, address: TileAddress, *, wait: bool) -> tuple[Tile, str] | None:
+    if data := slide.stored_tile(address, wait=wait):
         return Tile(data, slide.version), "stored"
     if data := slide.cached_tile(address):
         return Tile(data, slide.version), "cached"

@@ -59,9 +59,9 @@ class Pyramid:
         box, level = self.box(zoom, column, row), self.stored_levels.get(zoom)
         return level is not None and self._reader.stores_tile(level, box)
 
-    def stored_tile(self, zoom: int, column: int, row: int) -> bytes | None:
+    def stored_tile(self, zoom: int, column: int, row: int, *, wait: bool = True) -> bytes | None:
         box, level = self.box(zoom, column, row), self.stored_levels.get(zoom)
-        return None if level is None else self._reader.stored_tile(level, box)
+        return None if level is None else self._reader.stored_tile(level, box, wait=wait)
 
     def tile(self, zoom: int, column: int, row: int, channel: int = 0) -> Pixels:
         box = self.box(zoom, column, row)

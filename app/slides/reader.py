@@ -81,8 +81,11 @@ class Reader(Protocol):
         """Say, without touching the file, whether `stored_tile` is worth asking."""
         return False
 
-    def stored_tile(self, level: int, box: Box) -> bytes | None:
-        """Give the file's own bytes, if a browser would show them as exactly this box."""
+    def stored_tile(self, level: int, box: Box, *, wait: bool = True) -> bytes | None:
+        """Give the file's own bytes, if a browser would show them as exactly this box.
+
+        Unless it may `wait`, it raises `BlockingIOError` rather than wait for the disk.
+        """
         return None
 
 

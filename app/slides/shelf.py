@@ -14,6 +14,7 @@ from .discovery import Entry
 from .errors import SlideError, SlideNotFoundError
 from .reader import Reader, SlideInfo
 from .readers import Readers
+from .readers.files import is_on_local_disk
 from .slide import Slide
 from .synthetic import SyntheticReader
 
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 MAX_OPEN_SLIDES = 32
 OPENSLIDE_SHARE = 1 / 16
 """OpenSlide keeps decoded tiles in memory of its own, so it gets a fixed part of the budget."""
+MAX_LOCAL_FILES = 16
+"""Each tile checks all of its slide's files for change, and the event loop has time for few."""
 RENDERING = 1
 """Part of every version. Raise it when the same file would give other tiles than before."""
 
@@ -79,7 +82,10 @@ class Shelf:
             reader = self._reader(entry, SlideCache(self.cache, (entry.id, _version(stamp))))
             stamp += _stamp_parts(reader.info, entry)
             version = _version(stamp)
-            return stamp, Slide(reader, SlideCache(self.cache, (entry.id, version)), version)
+            cache = SlideCache(self.cache, (entry.id, version))
+            files = {*entry.files, *reader.info.parts}
+            is_local = len(files) <= MAX_LOCAL_FILES and all(map(is_on_local_disk, files))
+            return stamp, Slide(reader, cache, version, is_local=is_local)
         except Exception as error:  # A damaged header can make a parser raise anything at all.
             reason = _reason(error, entry)
             logger.warning("Cannot open %s: %s", entry.name, reason)

@@ -23,9 +23,10 @@ PLAUSIBLE_MAGNIFICATION = (0.5, 200.0)
 
 
 class Slide:
-    def __init__(self, reader: Reader, cache: SlideCache, version: str) -> None:
+    def __init__(self, reader: Reader, cache: SlideCache, version: str, *, is_local: bool) -> None:
         self.info = info = reader.info
         self.version = version
+        self.is_local = is_local
         self.pyramid = Pyramid(reader, cache)
         self.channels = automatic_channels(reader)
         self.microns_per_pixel = _within(info.microns_per_pixel, PLAUSIBLE_MICRONS_PER_PIXEL)
@@ -34,9 +35,9 @@ class Slide:
         self._to_srgb = None if self.channels else conversion_to_srgb(info.icc_profile)
         self._recolors = bool(self.channels or self._to_srgb)
 
-    def stored_tile(self, address: TileAddress) -> bytes | None:
+    def stored_tile(self, address: TileAddress, *, wait: bool = True) -> bytes | None:
         """Give the file's own bytes where they are the right pixels. Decodes nothing."""
-        return None if self._recolors else self.pyramid.stored_tile(*address.place)
+        return None if self._recolors else self.pyramid.stored_tile(*address.place, wait=wait)
 
     def needs_decoding(self, address: TileAddress) -> bool:
         """Tell from memory alone. A request that is going to be refused needs none."""

@@ -80,7 +80,9 @@ class DeepZoomReader(Reader):
     def stores_tile(self, level: int, box: Box) -> bool:
         return True
 
-    def stored_tile(self, level: int, box: Box) -> bytes | None:
+    def stored_tile(self, level: int, box: Box, *, wait: bool = True) -> bytes | None:
+        if not wait:  # Even finding one file among so many may need the disk.
+            raise BlockingIOError
         column, row = (-(-edge // self.info.tile_size) for edge in box[:2])
         path = self._folder / str(self._top_zoom - level) / f"{column}_{row}.{self._suffix}"
         # Converters link all blank tiles to one file, so a link is fine while it stays inside.

@@ -52,10 +52,11 @@ class _Frames(NamedTuple):
     starts: NDArray[np.int64]
     rgb: bool
 
-    def jpeg(self, index: int) -> bytes | None:
+    def jpeg(self, index: int, *, wait: bool = True) -> bytes | None:
         start = int(self.starts[index])
-        length = int.from_bytes(read_bytes(self.path, start + 4, 4), "little")
-        data = read_bytes(self.path, start + _ITEM_HEADER_BYTES, min(length, _MAX_FRAME_BYTES))
+        declared = int.from_bytes(read_bytes(self.path, start + 4, 4, wait=wait), "little")
+        length = min(declared, _MAX_FRAME_BYTES)
+        data = read_bytes(self.path, start + _ITEM_HEADER_BYTES, length, wait=wait)
         return standalone_jpeg(data, self.grid.block_size, tables=None, rgb=self.rgb)
 
     def decode(self, index: int) -> Pixels:
@@ -86,11 +87,11 @@ class DicomReader(ScannerReader):
     def stores_tile(self, level: int, box: Box) -> bool:
         return level in self._frames and self._frames[level].grid.whole_block_at(box) is not None
 
-    def stored_tile(self, level: int, box: Box) -> bytes | None:
+    def stored_tile(self, level: int, box: Box, *, wait: bool = True) -> bytes | None:
         frames = self._frames.get(level)
         if frames is None or (index := frames.grid.whole_block_at(box)) is None:
             return None
-        return frames.jpeg(index)
+        return frames.jpeg(index, wait=wait)
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         if not (frames := self._frames.get(level)):

@@ -67,8 +67,8 @@ class TiffReader(Reader):
     def stores_tile(self, level: int, box: Box) -> bool:
         return self._color and self._levels[level][0].jpeg_block(box) is not None
 
-    def stored_tile(self, level: int, box: Box) -> bytes | None:
-        return self._levels[level][0].jpeg(box) if self._color else None
+    def stored_tile(self, level: int, box: Box, *, wait: bool = True) -> bytes | None:
+        return self._levels[level][0].jpeg(box, wait=wait) if self._color else None
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         if self._color:

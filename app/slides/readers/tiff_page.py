@@ -49,10 +49,10 @@ class PageBlocks:
     def jpeg_block(self, box: Box) -> int | None:
         return self.grid.whole_block_at(box) if self._is_color_jpeg else None
 
-    def jpeg(self, box: Box) -> bytes | None:
+    def jpeg(self, box: Box, *, wait: bool) -> bytes | None:
         """Give the block that is this box as a JPEG file, if that is what it holds."""
         index = self.jpeg_block(box)
-        return None if index is None else self._as_jpeg(self._bytes(index))
+        return None if index is None else self._as_jpeg(self._bytes(index, wait=wait))
 
     def read(self, box: Box, sample: int) -> Pixels:
         """Give shape (height, width, samples): `sample` and any that are interleaved with it."""
@@ -89,8 +89,8 @@ class PageBlocks:
         size = self.grid.block_size
         return standalone_jpeg(data, size, tables=self._jpeg_tables, rgb=self._is_rgb)
 
-    def _bytes(self, index: int) -> bytes:
+    def _bytes(self, index: int, *, wait: bool = True) -> bytes:
         length = int(self._lengths[index])
         if length > 4 * self._block_bytes + 2**20:
             raise UnreadableTileError("the file's tile is corrupt: it is far too long")
-        return read_bytes(self.path, int(self._offsets[index]), length)
+        return read_bytes(self.path, int(self._offsets[index]), length, wait=wait)
