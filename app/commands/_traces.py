@@ -1,13 +1,15 @@
-"""What the commands that work on trace files share: options, messages and safe output."""
+"""What the commands that work on trace files share: options, reading and safe output."""
 
 import secrets
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from ._messages import fail, tell
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -42,15 +44,6 @@ Seed = Annotated[
     int,
     typer.Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result."),
 ]
-
-
-def tell(message: str) -> None:
-    typer.echo(message, err=True)
-
-
-def fail(message: str) -> NoReturn:
-    tell(f"Error: {message}")
-    raise typer.Exit(1)
 
 
 def progress_bars() -> "Progress":

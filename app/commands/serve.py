@@ -1,7 +1,7 @@
 """`foreslide serve`, whose flags are made from the fields of `Settings`."""
 
 import inspect
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from pydantic import ValidationError
@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from ..settings import Settings
+from ._messages import fail
 
 # A help panel starts at each of these fields.
 _PANELS = {
@@ -24,19 +25,14 @@ def serve(**options: Any) -> None:
     try:
         settings = Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
-        _fail("\n".join(map(_describe, error.errors())), status=2)
+        fail("\n".join(map(_describe, error.errors())), status=2)
 
     from ..process import StartupError, run
 
     try:
         run(settings)
     except StartupError as error:
-        _fail(str(error), status=1)
-
-
-def _fail(message: str, *, status: int) -> NoReturn:
-    typer.echo(f"Error: {message}", err=True)
-    raise typer.Exit(status)
+        fail(str(error))
 
 
 def _flag(name: str) -> str:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ._traces import Seed, describe, fail, replacing, tell
+from ._messages import fail, tell
+from ._traces import Seed, describe, replacing
 
 
 def synthesize(

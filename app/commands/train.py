@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ._messages import fail, tell
 from ._traces import (
     Columns,
     Paths,
     Seed,
     TimeUnit,
     check_output,
-    fail,
     load_traces,
     progress_bars,
     replacing,
-    tell,
 )
 
 if TYPE_CHECKING:
