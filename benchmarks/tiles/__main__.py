@@ -92,14 +92,17 @@ def install_peers(folder: Path) -> Path:
     return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
-def measure(case: Case, servers: dict[str, Server], seconds: float) -> dict[str, Any]:
+def measure(case: Case, servers: dict[str, Server], folder: Path, seconds: float) -> dict[str, Any]:
     """Let the servers take turns. Opening a file is not timed; all work on its pixels is."""
     excluded = warm_up(case, servers)
     running = {name: server for name, server in servers.items() if name not in excluded}
     tiles, cpu = dict.fromkeys(running, 0), dict.fromkeys(running, 0.0)
     for requests in case.rounds:
         for name, server in running.items():
-            fetch(server.port, {server.opener(file) for file, _, _ in requests})
+            files = {file for file, _, _ in requests}
+            for file in files:  # Or whoever goes first would pay for the disk, and spare the rest.
+                (folder / file).read_bytes()
+            fetch(server.port, set(map(server.opener, files)))
             paths = [server.path(case, request) for request in requests]
             before = server.cpu_seconds()
             tiles[name] += fetch(server.port, paths, seconds=seconds)[0]
@@ -178,7 +181,7 @@ def main() -> None:
         servers = {OURS: stack.enter_context(our_server(folder))}
         for peer in (DEEPZOOM, *LARGE_IMAGE, NO_WORK):
             servers[peer] = stack.enter_context(peer_server(python, peer, folder))
-        results = [measure(case, servers, options.seconds) for case in cases]
+        results = [measure(case, servers, folder, options.seconds) for case in cases]
     if options.json:
         print(json.dumps(results, indent=2))
     else:
