@@ -1,10 +1,12 @@
 """What every predictor takes and gives. The server and the evaluation see only this."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 TICK_MS = 100.0
 MAX_HORIZON_MS = 2000.0
+MAX_COORDINATE_PX = 1e7
 DEFAULT_HORIZONS_MS = (100, 300, 500)
 
 
@@ -19,6 +21,25 @@ class Sample(NamedTuple):
     y: float
     buttons: int = 0
     path: Sequence[Sequence[float]] = ()
+
+
+def check_sample(sample: Sample) -> None:
+    """Refuse what would spoil every later prediction of the session."""
+    for point in (sample[:3], *sample.path):
+        try:
+            t, x, y = point
+        except (TypeError, ValueError):
+            raise ValueError("each point of a path must be (t, x, y)") from None
+        if not (math.isfinite(t) and abs(x) <= MAX_COORDINATE_PX and abs(y) <= MAX_COORDINATE_PX):
+            raise ValueError(
+                f"t must be finite, and x and y within ±{MAX_COORDINATE_PX:.0f}, not {t}, {x}, {y}"
+            )
+
+
+def check_horizons(horizons_ms: Sequence[float]) -> None:
+    for ms in horizons_ms:
+        if not 0 <= ms <= MAX_HORIZON_MS:
+            raise ValueError(f"a horizon must be from 0 to {MAX_HORIZON_MS:.0f} ms, not {ms}")
 
 
 class Displacement(NamedTuple):

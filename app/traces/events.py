@@ -9,7 +9,6 @@ from ...filters.predictor import TICK_MS
 from ...filters.trace import MAX_GAP_MS, Floats, Trace
 from .errors import TraceError
 
-MAX_COORDINATE_PX = 1e7
 _MAX_BACKWARD_SHARE = 0.2
 _FEW_BACKWARD_STEPS = 5
 # A break is long enough for no horizon to reach across it.

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
+from ...filters.predictor import MAX_COORDINATE_PX
 from .errors import NotATraceError, RowError, TraceError
-from .events import MAX_COORDINATE_PX, Events
+from .events import Events
 from .recording import FORMAT, VERSION
 
 _Coordinate = Annotated[FiniteFloat, Field(ge=-MAX_COORDINATE_PX, le=MAX_COORDINATE_PX)]

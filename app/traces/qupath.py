@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from ...filters.predictor import MAX_COORDINATE_PX
 from ...filters.trace import Floats
 from .errors import TraceError
-from .events import MAX_COORDINATE_PX
 
 REQUIRED = {"width", "height", "canvas width", "canvas height"}
 OPTIONAL = {"downsample factor", "rotation", "cursor x", "cursor y"}

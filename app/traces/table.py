@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from ...filters.predictor import MAX_COORDINATE_PX
 from . import mouse_log, qupath
 from .cells import ButtonsColumn, LabelColumn, NumberColumn, TextColumn, TimeColumn
 from .clock import check_resolution, infer_unit, to_ms
 from .errors import RowError
-from .events import MAX_COORDINATE_PX, Events, oldest_first
+from .events import Events, oldest_first
 from .header import COMMENT, Header, find_header
 
 _UNKNOWN_POSITION = 65535

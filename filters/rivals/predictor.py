@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ..predictor import Displacement, Predictor, Sample
+from ..predictor import Displacement, Predictor, Sample, check_horizons, check_sample
 from ..stored import Stored
 from .forecast import Forecast
 from .history import FineHistory, TickHistory
@@ -44,11 +44,13 @@ class _Rival:
         self._events = FineHistory()
 
     def observe(self, sample: Sample) -> None:
+        check_sample(sample)
         self._ticks.observe(sample)
         if self._with_path:
             self._events.observe(sample)
 
     def predict(self, horizons_ms: Sequence[float], /) -> list[Displacement]:
+        check_horizons(horizons_ms)
         horizons = np.array(horizons_ms, dtype=np.float64)
         tick_steps = self._ticks.steps()
         if self._with_path and self._events.has_path:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import stroke
-from ..predictor import MAX_HORIZON_MS, TICK_MS, Displacement, Sample
+from ..predictor import TICK_MS, Displacement, Sample, check_horizons, check_sample
 from ..prior import Prior
 from ..stroke import T0
 from ..trace import MAX_GAP_MS, Floats
@@ -33,6 +33,7 @@ class ClassicPredictor:
         self._weights = np.full(settings.particles, 1 / settings.particles)
 
     def observe(self, sample: Sample) -> None:
+        check_sample(sample)
         last = self._last
         if last is not None and 0 <= sample.t - last.t < 1:
             return
@@ -52,7 +53,8 @@ class ClassicPredictor:
             self._weigh(speed, elapsed_s)
 
     def predict(self, horizons_ms: Sequence[float], /) -> list[Displacement]:
-        steps = math.ceil(min(max(horizons_ms, default=0), MAX_HORIZON_MS) / TICK_MS)
+        check_horizons(horizons_ms)
+        steps = math.ceil(max(horizons_ms, default=0) / TICK_MS)
         ticks = np.arange(steps + 1)
         ahead = np.zeros((steps + 1, len(self._weights)))
         if self._speed > 0:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..predictor import Displacement, Sample, StrokeEstimate
+from ..predictor import Displacement, Sample, StrokeEstimate, check_horizons, check_sample
 from .adaptation import Adaptation
 from .compiled import compiled
 from .kernel import Singles
@@ -29,6 +29,7 @@ class SirPredictor:
         self._in_motion = False
 
     def observe(self, sample: Sample) -> None:
+        check_sample(sample)
         perception = self._perception
         self._in_motion = perception.observe(sample)
         if self._in_motion:
@@ -37,6 +38,7 @@ class SirPredictor:
             self._adaptation.forecast(perception, self._features, self._outputs, self._forecast)
 
     def predict(self, horizons_ms: Sequence[float], /) -> list[Displacement]:
+        check_horizons(horizons_ms)
         rows = [[0.0, 0.0, 0.0], *(self._forecast.tolist() if self._in_motion else self._at_rest)]
         return [
             Displacement(ms, *(rows[_ROWS[ms]] if ms in _ROWS else _between(rows, ms)))
@@ -68,7 +70,7 @@ class SirPredictor:
 
 def _between(rows: list[list[float]], ms: float) -> list[float]:
     after = bisect_left(_KNOTS_MS, ms, 1, len(_KNOTS_MS) - 1)
-    short = max(_KNOTS_MS[after] - ms, 0) / (_KNOTS_MS[after] - _KNOTS_MS[after - 1])
+    short = (_KNOTS_MS[after] - ms) / (_KNOTS_MS[after] - _KNOTS_MS[after - 1])
     (x0, y0, r0), (x1, y1, r1) = rows[after - 1], rows[after]
     return [x1 + short * (x0 - x1), y1 + short * (y0 - y1), r1 + short * (r0 - r1)]
 

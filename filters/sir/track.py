@@ -55,11 +55,9 @@ class Track:
         return float(self.state["heading_x"]), float(self.state["heading_y"])
 
     def follow(self, sample: Sample) -> bool:
-        """Take in a sample, and say whether the cursor is in motion."""
+        """Take in a sample that has passed `check_sample`, and say whether the cursor is in motion."""
         t, x, y, _, path = sample
         events = np.array(path, dtype=np.float64) if len(path) else _NO_PATH
-        if events.shape[1:] != (3,):  # Compiled code would read past the end.
-            raise ValueError("each point of a path must be (t, x, y)")
         return _follow(
             self.states,
             self.knots,

@@ -51,12 +51,6 @@ def test_a_clock_that_runs_backwards_makes_no_stroke_of_the_jump():
     assert track.observation[layout.DISTANCES :].sum() == pytest.approx(10)
 
 
-@pytest.mark.parametrize("path", [[(1, 2)], [(1, 2, 3, 4)], [1, 2, 3]])
-def test_a_path_of_other_points_is_refused(path):
-    with pytest.raises(ValueError, match=r"must be \(t, x, y\)"):
-        Track().follow(Sample(0, 0, 0, 0, path))
-
-
 def test_an_observation_ends_at_the_last_event_and_says_how_late_the_sample_is():
     track = Track()
     steady(track, events_per_tick=6)
