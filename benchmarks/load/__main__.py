@@ -106,9 +106,12 @@ def measure(load: Load, slides: list[Path]) -> dict[str, Any]:
         results = {"footprint": run(load.footprint(server))}
         cases = {"bare": (bare, False), "cursor": (server, False), "viewer": (server, True)}
         rounds: dict[str, list] = {name: [] for name in cases}
+        psutil.cpu_times_percent()
         for _ in range(ROUNDS):  # Interleaved, so that drift in the machine falls on all alike.
             for name, (target, viewer) in cases.items():
                 rounds[name].append(run(load.moving(target, viewer=viewer)))
+        # A virtual machine's host can take the cores away, and the tail of the delays shows it.
+        results["machine"] = {"stolen_cpu_percent": getattr(psutil.cpu_times_percent(), "steal", 0)}
     results |= {name: summarise(rounds[name]) for name in cases}
     for name in ("cursor", "viewer"):
         results[name]["times_bare"] = results[name]["cpu_us"] / results["bare"]["cpu_us"]
