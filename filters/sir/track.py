@@ -55,7 +55,7 @@ class Track:
         return float(self.state["heading_x"]), float(self.state["heading_y"])
 
     def follow(self, sample: Sample) -> bool:
-        """Take in a sample that has passed `check_sample`, and say whether the cursor is in motion."""
+        """Take in a checked sample, and say whether the cursor is in motion."""
         t, x, y, _, path = sample
         events = np.array(path, dtype=np.float64) if len(path) else _NO_PATH
         return _follow(
