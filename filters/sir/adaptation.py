@@ -11,7 +11,7 @@ import numpy as np
 
 from ..predictor import TICK_MS
 from ..trace import Floats
-from .compiled import compiled
+from .compiled import compiled, inlined
 from .kernel import Singles
 from .layout import HORIZONS_MS, WILD_ERROR_UNITS
 from .perception import EXPECTED, UNIT, Perception
@@ -152,7 +152,7 @@ def _check_due_forecasts(
             _nudge(weights[horizon, ACROSS], pending_features[slot, ACROSS], rate * across)
 
 
-@compiled
+@inlined
 def _nudge(weights: Singles, features: Singles, amount: float) -> None:
     """Change the weights by the least that moves their output on `features` by about `amount`."""
     step = np.float32(amount / (_dot(features, features) + 0.1))
@@ -160,7 +160,7 @@ def _nudge(weights: Singles, features: Singles, amount: float) -> None:
         weights[j] += step * features[j]
 
 
-@compiled
+@inlined
 def _dot(first: Singles, second: Singles) -> float:
     total = np.float32(0)
     for j in range(len(first)):

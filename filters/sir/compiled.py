@@ -25,6 +25,10 @@ def compiled(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """For the small functions inside loops: LLVM must inline them before it can vectorise."""
+    """For every function that compiled code calls.
+
+    LLVM must inline it before it can vectorise the loop around it. And one that is not inlined may
+    round differently in the run that compiles it, so the same seed would train another model.
+    """
     options: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy"}
     return cast(_Function, numba.njit(forceinline=True, **options)(function))

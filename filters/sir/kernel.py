@@ -97,7 +97,7 @@ def _step(
     summary[layout.TEMPO] = habit[1]
 
 
-@compiled
+@inlined
 def _resample_and_walk(
     particles: Singles,
     weights: Singles,
@@ -133,7 +133,7 @@ def _resample_and_walk(
             values[i] = inherited[i] + drift + deviation * noise[i]
 
 
-@compiled
+@inlined
 def _add_newborn(
     particles: Singles, survivors: int, strokes: Singles, first: int, habit: Floats, onset_s: float
 ) -> None:
@@ -146,7 +146,7 @@ def _add_newborn(
             values[i] = drawn[i] + shift - ageing * ages[i]
 
 
-@compiled
+@inlined
 def _observe(
     particles: Singles, pulses: Singles, observation: Floats, settings: Any, likelihood: Singles
 ) -> None:
@@ -182,7 +182,7 @@ def _observe(
     _observe_total(particles, pulses, total, observed, settings, likelihood)
 
 
-@compiled
+@inlined
 def _observe_total(
     particles: Singles,
     pulses: Singles,
@@ -212,7 +212,7 @@ def _observe_total(
             pulse[i] = _exp(logarithm[i])
 
 
-@compiled
+@inlined
 def _summarise(
     particles: Singles,
     pulses: Singles,
@@ -246,7 +246,7 @@ def _summarise(
     summary[layout.LOG_WIDTH], summary[layout.PHASE] = log_width, phase
 
 
-@compiled
+@inlined
 def _distance(particles: Singles, pulses: Singles, t: f32, covered: Singles) -> None:
     # Two short loops overlap better in the processor than one long chain of dependent steps.
     for i in range(len(covered)):

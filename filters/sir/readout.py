@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..trace import Floats
-from .compiled import compiled
+from .compiled import compiled, inlined
 from .kernel import Singles
 from .layout import HORIZONS_MS, MIRRORED
 from .settings import Readout
@@ -31,7 +31,7 @@ class Network:
         _evaluate(inputs, first, second, last, features, outputs)
 
 
-@compiled
+@inlined
 def _dense(inputs: Singles, layer: Singles, rectify: bool) -> Singles:
     """The layer's last row holds its biases."""
     outputs = layer[-1].copy()

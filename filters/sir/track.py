@@ -85,7 +85,7 @@ def _follow(
     return _measure(states[0], knots, recent, observation)
 
 
-@compiled
+@inlined
 def _add_sample(state: Any, knots: Floats, t: float, x: float, y: float, path: Floats) -> None:
     if state.knot_count == 0 or t < state.client_ms:
         # Nothing links this sample to the past, so the track starts where the sample does.
@@ -105,7 +105,7 @@ def _add_sample(state: Any, knots: Floats, t: float, x: float, y: float, path: F
     _add_event(state, knots, state.now_ms, x, y)
 
 
-@compiled
+@inlined
 def _add_event(state: Any, knots: Floats, t: float, x: float, y: float) -> None:
     last = state.knot_count - 1
     last_t, last_x, last_y = knots[last, TIME], knots[last, X], knots[last, Y]
@@ -125,7 +125,7 @@ def _add_event(state: Any, knots: Floats, t: float, x: float, y: float) -> None:
     _append(state, knots, t, x, y, travelled + step)
 
 
-@compiled
+@inlined
 def _append(state: Any, knots: Floats, t: float, x: float, y: float, travelled: float) -> None:
     count = state.knot_count
     if count > 2 and knots[count - 2, TIME] - knots[count - 3, TIME] < _KNOT_SPACING_MS:
@@ -159,7 +159,7 @@ def _knot_before(knots: Floats, latest: int, t: float) -> int:
     return latest
 
 
-@compiled
+@inlined
 def _measure(state: Any, knots: Floats, recent: Floats, observation: Floats) -> bool:
     newest_ms = knots[state.knot_count - 1, TIME]
     state.still_ms = state.now_ms - newest_ms
