@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..filters.predictor import MAX_COORDINATE_PX, MAX_HORIZON_MS
+from ..filters.cursor.predictor import MAX_COORDINATE_PX, MAX_HORIZON_MS
 from .view_messages import Gesture, View, ViewForecast
 
 MAX_TIME_MS = 2.0**53

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from pydantic_core import to_json
 
-from ..filters.predictor import (
+from ..filters.cursor.predictor import (
     DEFAULT_HORIZONS_MS,
     TICK_MS,
     Displacement,
@@ -12,7 +12,7 @@ from ..filters.predictor import (
     Sample,
     StrokePredictor,
 )
-from ..filters.view_forecast import ViewForecaster
+from ..filters.view.forecast import ViewForecaster
 from .protocol import ConfigureMessage, SampleMessage
 from .traces.recording import SessionRecording
 from .view_messages import Forecast, forecast_view

@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..filters import view as geometry
-from ..filters.predictor import Sample
-from ..filters.view import Gesture
-from ..filters.view_forecast import ViewForecaster
+from ..filters.cursor.predictor import Sample
+from ..filters.view import geometry
+from ..filters.view.forecast import ViewForecaster
+from ..filters.view.geometry import Gesture
 
 __all__ = ["Forecast", "Gesture", "View", "ViewForecast", "ViewMove", "forecast_view"]
 

@@ -18,16 +18,16 @@ from threadpoolctl import threadpool_limits
 
 from foreslide.app.traces import read_traces
 from foreslide.filters import Model, Predictor, Sample, load_model, scoring
-from foreslide.filters.sir import layout
-from foreslide.filters.sir.draws import Draws
-from foreslide.filters.sir.examples import collect_examples
-from foreslide.filters.sir.perception import EXPECTED, UNIT, Perception
-from foreslide.filters.sir.predictor import SirPredictor
-from foreslide.filters.sir.readout import Network
-from foreslide.filters.sir.readout_fitting import fit_readout
-from foreslide.filters.sir.tuning import cloud_error, rehearse
+from foreslide.filters.cursor.sir import layout
+from foreslide.filters.cursor.sir.draws import Draws
+from foreslide.filters.cursor.sir.perception import EXPECTED, UNIT, Perception
+from foreslide.filters.cursor.sir.predictor import SirPredictor
+from foreslide.filters.cursor.sir.readout import Network
 from foreslide.filters.synthetic import synthetic_traces
 from foreslide.filters.trace import Trace
+from foreslide.filters.training.readout_examples import collect_examples
+from foreslide.filters.training.readout_fitting import fit_readout
+from foreslide.filters.training.sir_tuning import cloud_error, rehearse
 
 HORIZONS_MS = [100, 300, 500]
 COUNTS = [32, 64, 128, 256, 512, 1024]

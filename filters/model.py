@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, ValidationError
 from pydantic_core import from_json
 
-from .predictor import Predictor
-from .prior import Prior
-from .rivals import RIVAL_NAMES, RivalSettings, make_rival
-from .sir.settings import ClassicSettings, SirSettings
+from .cursor.predictor import Predictor
+from .cursor.prior import Prior
+from .cursor.rivals import RIVAL_NAMES, RivalSettings, make_rival
+from .cursor.sir.settings import ClassicSettings, SirSettings
 from .stored import Stored
 
 if TYPE_CHECKING:
-    from .sir.draws import Draws
-    from .sir.readout import Network
+    from .cursor.sir.draws import Draws
+    from .cursor.sir.readout import Network
 
 PREDICTOR_NAMES = ("sir", "sir-classic", *RIVAL_NAMES)
 MAX_FILE_BYTES = 16 * 2**20
@@ -62,12 +62,12 @@ class Model(Stored):
         """Start a session. The same seed and samples give the same predictions."""
         # Numba and SciPy take a second to import, which clients and --help should not pay.
         if name == "sir":
-            from .sir.perception import Perception
-            from .sir.predictor import SirPredictor
+            from .cursor.sir.perception import Perception
+            from .cursor.sir.predictor import SirPredictor
 
             return SirPredictor(Perception(self.sir.cloud, self._draws, seed), self._network)
         if name == "sir-classic":
-            from .sir.classic import ClassicPredictor
+            from .cursor.sir.classic import ClassicPredictor
 
             return ClassicPredictor(self.classic, self.prior, seed)
         if name in RIVAL_NAMES:
@@ -79,13 +79,13 @@ class Model(Stored):
 
     @cached_property
     def _draws(self) -> "Draws":
-        from .sir.draws import Draws
+        from .cursor.sir.draws import Draws
 
         return Draws(self.prior)
 
     @cached_property
     def _network(self) -> "Network":
-        from .sir.readout import Network
+        from .cursor.sir.readout import Network
 
         return Network(self.sir.readout)
 

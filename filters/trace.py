@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .predictor import TICK_MS, Sample
+from .cursor.predictor import TICK_MS, Sample
 
 Floats = NDArray[np.float64]
 

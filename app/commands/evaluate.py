@@ -73,8 +73,9 @@ def evaluate(
 ) -> None:
     """Compare the filter with its rivals on cursor traces."""
     from ...filters import ModelError, load_model
-    from ...filters.fitting import fit_strokes
-    from ...filters.rivals import make_rival, refit_linear
+    from ...filters.cursor.rivals import make_rival
+    from ...filters.training.rival_tuning import refit_linear
+    from ...filters.training.stroke_fitting import fit_strokes
     from ..report.spreadsheets import write_strokes
     from ..report.terminal import print_evaluation
 

@@ -54,7 +54,7 @@ def train(
     """Learn a model from cursor traces, for serve --model."""
     from ...filters import load_model
     from ...filters.scoring.holdout import hold_out
-    from ...filters.training import TrainingError
+    from ...filters.training.pipeline import TrainingError
 
     if not 0 <= holdout <= 0.5:
         fail(f"--holdout must be from 0 to 0.5, not {holdout:g}")
@@ -77,7 +77,7 @@ def train(
 
 
 def _train(traces: "Sequence[Trace]", start: "Model | None", seed: int) -> "Model":
-    from ...filters import training
+    from ...filters.training import pipeline as training
 
     with progress_bars() as bars:
         tasks: dict[str, TaskID] = {}
@@ -96,7 +96,7 @@ def _train(traces: "Sequence[Trace]", start: "Model | None", seed: int) -> "Mode
 
 def _compare_with_shipped(model: "Model", held_out: "Sequence[Trace]", seed: int) -> None:
     from ...filters import load_model, scoring
-    from ...filters.predictor import DEFAULT_HORIZONS_MS
+    from ...filters.cursor.predictor import DEFAULT_HORIZONS_MS
     from ..report.terminal import print_comparison
 
     if not any(len(trace.scored_ticks()) for trace in held_out):

@@ -7,11 +7,11 @@ from statistics import median
 
 from jinja2 import Environment, StrictUndefined
 
-from ...filters.fitting import FittedStroke
-from ...filters.predictor import DEFAULT_HORIZONS_MS, Predictor
-from ...filters.prior import Prior
+from ...filters.cursor.predictor import DEFAULT_HORIZONS_MS, Predictor
+from ...filters.cursor.prior import Prior
 from ...filters.scoring import Evaluation
 from ...filters.trace import Trace
+from ...filters.training.stroke_fitting import FittedStroke
 from . import plots, stroke_plots, tables
 from .style import image_url
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import PercentFormatter
 
-from ...filters.predictor import DEFAULT_HORIZONS_MS, TICK_MS, Predictor
+from ...filters.cursor.predictor import DEFAULT_HORIZONS_MS, TICK_MS, Predictor
 from ...filters.scoring import Evaluation, replay
 from ...filters.scoring.scores import Table
 from ...filters.trace import Trace

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...filters.fitting import FittedStroke
+from ...filters.cursor.stroke import PARAMETER_NAMES
 from ...filters.scoring import HORIZONS_MS, Replay
-from ...filters.stroke import PARAMETER_NAMES
 from ...filters.trace import Trace
+from ...filters.training.stroke_fitting import FittedStroke
 from .tables import printable
 
 _ENCODING = "utf-8-sig"  # Without the mark, Excel misreads accents.

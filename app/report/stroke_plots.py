@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import norm
 
-from ...filters.fitting import FittedStroke
-from ...filters.prior import Prior
-from ...filters.stroke import PARAMETER_NAMES, speed
+from ...filters.cursor.prior import Prior
+from ...filters.cursor.stroke import PARAMETER_NAMES, speed
+from ...filters.training.stroke_fitting import FittedStroke
 from .style import ACCENT, INK, MUTED, panels
 
 _EXAMPLES = 8

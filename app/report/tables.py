@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...filters.predictor import DEFAULT_HORIZONS_MS
+from ...filters.cursor.predictor import DEFAULT_HORIZONS_MS
 from ...filters.scoring import Evaluation, Scores
 
 _SHOWN_MS = (100, 200, 300, 500, 1000, 2000)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...filters.predictor import TICK_MS
+from ...filters.cursor.predictor import TICK_MS
 from ...filters.trace import MAX_GAP_MS, Floats, Trace
 from .errors import TraceError
 

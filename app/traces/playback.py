@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from ...filters.predictor import MAX_COORDINATE_PX
+from ...filters.cursor.predictor import MAX_COORDINATE_PX
 from .errors import NotATraceError, RowError, TraceError
 from .events import Events
 from .recording import FORMAT, VERSION

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ...filters.predictor import MAX_COORDINATE_PX
+from ...filters.cursor.predictor import MAX_COORDINATE_PX
 from ...filters.trace import Floats
 from .errors import TraceError
 

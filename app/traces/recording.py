@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from ...filters.predictor import Sample
+from ...filters.cursor.predictor import Sample
 
 FORMAT = "foreslide-recording"
 VERSION = 1

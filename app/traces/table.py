@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ...filters.predictor import MAX_COORDINATE_PX
+from ...filters.cursor.predictor import MAX_COORDINATE_PX
 from . import mouse_log, qupath
 from .cells import ButtonsColumn, LabelColumn, NumberColumn, TextColumn, TimeColumn
 from .clock import check_resolution, infer_unit, to_ms

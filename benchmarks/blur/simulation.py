@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from foreslide.app.view_messages import View, forecast_view
-from foreslide.filters.predictor import TICK_MS, Predictor, Sample
-from foreslide.filters.view import Gesture
-from foreslide.filters.view_forecast import ViewForecaster
+from foreslide.filters.cursor.predictor import TICK_MS, Predictor, Sample
+from foreslide.filters.view.forecast import ViewForecaster
+from foreslide.filters.view.geometry import Gesture
 
 from .link import LinkShape
 from .script import VIEWER_PX, Script

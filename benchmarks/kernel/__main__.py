@@ -20,12 +20,12 @@ import numpy as np
 
 import foreslide.filters
 from foreslide.app.traces import read_traces
-from foreslide.filters.sir.cloud import Cloud
-from foreslide.filters.sir.draws import Draws
-from foreslide.filters.sir.kernel import CompiledCloud
-from foreslide.filters.sir.layout import MEAN_PX
-from foreslide.filters.sir.tuning import rehearse
+from foreslide.filters.cursor.sir.cloud import Cloud
+from foreslide.filters.cursor.sir.draws import Draws
+from foreslide.filters.cursor.sir.kernel import CompiledCloud
+from foreslide.filters.cursor.sir.layout import MEAN_PX
 from foreslide.filters.synthetic import synthetic_traces
+from foreslide.filters.training.sir_tuning import rehearse
 
 STEPS, ROUNDS = 1000, 7
 PEER_REQUIREMENTS = ["particles==0.4", "pydantic"]

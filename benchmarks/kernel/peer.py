@@ -8,9 +8,9 @@ import numpy as np
 import particles
 
 from foreslide.filters import load_model
-from foreslide.filters.sir import layout
-from foreslide.filters.sir.cloud import StrokeModel, summarise
-from foreslide.filters.sir.draws import Draws
+from foreslide.filters.cursor.sir import layout
+from foreslide.filters.cursor.sir.cloud import StrokeModel, summarise
+from foreslide.filters.cursor.sir.draws import Draws
 
 
 class Strokes(particles.FeynmanKac):

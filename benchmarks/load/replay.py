@@ -15,7 +15,7 @@ from websockets.frames import Frame, Opcode
 
 from foreslide.app.traces import read_traces
 from foreslide.filters import Sample
-from foreslide.filters.predictor import TICK_MS
+from foreslide.filters.cursor.predictor import TICK_MS
 from foreslide.filters.synthetic import synthetic_traces
 
 TICK_S = TICK_MS / 1000

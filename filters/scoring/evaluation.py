@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ..predictor import DEFAULT_HORIZONS_MS, MAX_HORIZON_MS, TICK_MS, Predictor
+from ..cursor.predictor import DEFAULT_HORIZONS_MS, MAX_HORIZON_MS, TICK_MS, Predictor
 from ..trace import Floats, Trace
 from .replay import PredictorError, Replay, replay
 from .scores import Scores, Table, score, tally

@@ -9,7 +9,7 @@ from traceback import extract_tb
 import numpy as np
 from numpy.typing import NDArray
 
-from ..predictor import Predictor
+from ..cursor.predictor import Predictor
 from ..trace import Floats, Trace
 
 _MAX_OUTPUT_PX = 1e100  # Squares of it still add up.

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from foreslide.app import view_messages
-from foreslide.filters.predictor import Displacement, Sample, StrokeEstimate
-from foreslide.filters.view import View
-from foreslide.filters.view_forecast import ViewForecaster
+from foreslide.filters.cursor.predictor import Displacement, Sample, StrokeEstimate
+from foreslide.filters.view.forecast import ViewForecaster
+from foreslide.filters.view.geometry import View
 
 
 class Steady:

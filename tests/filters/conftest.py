@@ -1,7 +1,7 @@
 import pytest
 
 from foreslide.filters import load_model
-from foreslide.filters.sir.draws import Draws
+from foreslide.filters.cursor.sir.draws import Draws
 from foreslide.filters.synthetic import synthetic_traces
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreslide.filters import stroke
+from foreslide.filters.cursor import stroke
 from foreslide.filters.trace import Trace
 
 FRAME_MS = 1000 / 60

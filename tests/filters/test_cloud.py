@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from foreslide.filters import stroke
-from foreslide.filters.sir import layout
-from foreslide.filters.sir.cloud import Cloud, systematic_resample
-from foreslide.filters.sir.kernel import CompiledCloud
-from foreslide.filters.sir.settings import CloudSettings
-from foreslide.filters.sir.tuning import rehearse
+from foreslide.filters.cursor import stroke
+from foreslide.filters.cursor.sir import layout
+from foreslide.filters.cursor.sir.cloud import Cloud, systematic_resample
+from foreslide.filters.cursor.sir.kernel import CompiledCloud
+from foreslide.filters.cursor.sir.settings import CloudSettings
+from foreslide.filters.training.sir_tuning import rehearse
 from tests.filters.strokes import parameters
 
 both_filters = pytest.mark.parametrize("cloud_type", [Cloud, CompiledCloud])

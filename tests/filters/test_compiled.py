@@ -8,9 +8,9 @@ import hashlib
 import numpy as np
 
 from foreslide.filters import load_model
-from foreslide.filters.sir.draws import Draws
-from foreslide.filters.sir.examples import collect_examples
-from foreslide.filters.sir.perception import Perception
+from foreslide.filters.cursor.sir.draws import Draws
+from foreslide.filters.training.readout_examples import collect_examples
+from foreslide.filters.cursor.sir.perception import Perception
 from foreslide.filters.synthetic import synthetic_traces
 
 model = load_model()

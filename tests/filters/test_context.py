@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from foreslide.filters import Sample
-from foreslide.filters.sir import layout
-from foreslide.filters.sir.perception import Perception
+from foreslide.filters.cursor.sir import layout
+from foreslide.filters.cursor.sir.perception import Perception
 
 
 def test_a_press_is_remembered_where_it_happened_relative_to_the_heading(model, draws):

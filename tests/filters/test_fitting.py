@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.integrate import cumulative_trapezoid
 
-from foreslide.filters import stroke
-from foreslide.filters.fitting import fit_strokes
-from foreslide.filters.peaks import velocity_peaks
-from foreslide.filters.prior import learn_prior
+from foreslide.filters.cursor import stroke
+from foreslide.filters.cursor.prior import learn_prior
+from foreslide.filters.training.peaks import velocity_peaks
+from foreslide.filters.training.stroke_fitting import fit_strokes
 from tests.filters.strokes import parameters, trace_of
 
 

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foreslide.filters import Sample, scoring, stroke
-from foreslide.filters.sir.classic_tuning import likeliest_deviations
+from foreslide.filters import Sample, scoring
+from foreslide.filters.cursor import stroke
 from foreslide.filters.synthetic import synthetic_traces
 from foreslide.filters.trace import Trace
+from foreslide.filters.training.classic_tuning import likeliest_deviations
 from tests.filters.strokes import forecasts, parameters, trace_of
 
 both_filters = pytest.mark.parametrize("name", ["sir", "sir-classic"])

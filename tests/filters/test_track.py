@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from foreslide.filters import Sample
-from foreslide.filters.sir import layout
-from foreslide.filters.sir.track import Track, X
+from foreslide.filters.cursor.sir import layout
+from foreslide.filters.cursor.sir.track import Track, X
 
 
 def steady(track, *, events_per_tick, ticks=40, px_per_ms=0.6):

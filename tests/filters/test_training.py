@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from foreslide.filters import scoring
-from foreslide.filters.sir import examples
-from foreslide.filters.sir.perception import Perception
-from foreslide.filters.sir.settings import CloudSettings
-from foreslide.filters.sir.tuning import cloud_error, rehearse, tune_cloud
+from foreslide.filters.cursor.sir.perception import Perception
+from foreslide.filters.cursor.sir.settings import CloudSettings
 from foreslide.filters.synthetic import synthetic_traces
-from foreslide.filters.training import TrainingError, train
+from foreslide.filters.training import readout_examples as examples
+from foreslide.filters.training.pipeline import TrainingError, train
+from foreslide.filters.training.sir_tuning import cloud_error, rehearse, tune_cloud
 from tests.filters.strokes import parameters, trace_of
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from playwright.sync_api import expect
 from pytest import approx
 
-from foreslide.filters.stroke import speed
+from foreslide.filters.cursor.stroke import speed
 from tests.page.viewer import (
     ask_viewers,
     button,

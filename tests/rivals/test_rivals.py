@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from foreslide.filters import Sample
-from foreslide.filters.rivals import (
+from foreslide.filters.cursor.rivals import (
     RIVAL_NAMES,
     RivalSettings,
     make_rival,
     refit_linear,
     tune_rivals,
 )
-from foreslide.filters.rivals.kalman import Elliptical, Kalman
-from foreslide.filters.rivals.linear import Ewma, Moments
+from foreslide.filters.cursor.rivals.kalman import Elliptical, Kalman
+from foreslide.filters.cursor.rivals.linear import Ewma, Moments
 from foreslide.filters.scoring import evaluate, replay
 from foreslide.filters.synthetic import synthetic_traces
 from foreslide.filters.trace import Trace

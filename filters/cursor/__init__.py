@@ -1,0 +1,1 @@
+"""Predicting the cursor: the stroke model, its prior, the particle filters and their rivals."""

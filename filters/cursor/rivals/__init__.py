@@ -1,0 +1,5 @@
+"""The predictors that the SIR filter is measured against."""
+
+from .predictor import RIVAL_NAMES, RivalSettings, make_rival
+
+__all__ = ["RIVAL_NAMES", "RivalSettings", "make_rival"]

@@ -1,0 +1,69 @@
+"""The rivals' tuned settings, and the predictor that runs any of them."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ...stored import Stored
+from ..predictor import Displacement, Predictor, Sample, check_horizons, check_sample
+from .forecast import Forecast
+from .history import FineHistory, TickHistory
+from .kalman import Elliptical, Kalman
+from .linear import BestLinear, Ewma, Still, Velocity
+from .radius import Radius
+
+RIVAL_NAMES = ("ewma", "elliptical", "kalman", "velocity", "linear", "still")
+
+F_co = TypeVar("F_co", bound=Forecast, covariant=True)
+
+
+class Tuned(Stored, Generic[F_co]):
+    forecast: F_co
+    radius: Radius
+
+
+class RivalSettings(Stored):
+    """What `tune_rivals` learns. The Kalman rivals are tuned apart for clients that send `path`."""
+
+    ewma: Tuned[Ewma]
+    elliptical: Tuned[Elliptical]
+    elliptical_with_path: Tuned[Elliptical]
+    kalman: Tuned[Kalman]
+    kalman_with_path: Tuned[Kalman]
+    velocity: Tuned[Velocity]
+    linear: Tuned[BestLinear]
+    still: Tuned[Still]
+
+
+class _Rival:
+    def __init__(self, plain: Tuned[Forecast], with_path: Tuned[Forecast] | None) -> None:
+        self._plain = plain
+        self._with_path = with_path
+        self._ticks = TickHistory()
+        self._events = FineHistory()
+
+    def observe(self, sample: Sample) -> None:
+        check_sample(sample)
+        self._ticks.observe(sample)
+        if self._with_path:
+            self._events.observe(sample)
+
+    def predict(self, horizons_ms: Sequence[float], /) -> list[Displacement]:
+        check_horizons(horizons_ms)
+        horizons = np.array(horizons_ms, dtype=np.float64)
+        tick_steps = self._ticks.steps()
+        if self._with_path and self._events.has_path:
+            tuned, steps = self._with_path, self._events.steps()
+        else:
+            tuned, steps = self._plain, tick_steps
+        moves = tuned.forecast.displacements(steps, horizons).tolist()
+        radii = tuned.radius.at(tick_steps, horizons).tolist()
+        return [
+            Displacement(ms, move.real, move.imag, radius)
+            for ms, move, radius in zip(horizons_ms, moves, radii, strict=True)
+        ]
+
+
+def make_rival(name: str, settings: RivalSettings) -> Predictor:
+    return _Rival(getattr(settings, name), getattr(settings, f"{name}_with_path", None))

@@ -1,0 +1,161 @@
+"""The SIR particle filter in plain NumPy. It is the definition that `kernel.py` is held to.
+
+Each particle is one delta-lognormal stroke that the hand may be making. A step resamples them,
+moves them by a Gaussian walk, replaces some with new strokes from the prior, and weighs them all
+by the distances just observed.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...trace import Floats
+from .. import stroke
+from ..predictor import TICK_MS
+from ..stroke import LOG_D1, LOG_D2, LOG_SIGMA1, MU1, MU2, T0
+from . import layout
+from .draws import ONSET, Draws, Turn
+from .layout import SIZE_VARIANCE
+from .settings import CloudSettings
+
+TICK_S = TICK_MS / 1000
+HABIT_MIN_PX = 3.0
+"""Smaller moves are jitter, and say nothing of the person's strokes."""
+MOST_HABIT = (3.0, 1.0)
+"""Steady motion looks like an ever larger, ever slower stroke; the habit must not chase it."""
+LEAST_LIKELIHOOD = 1e-20
+"""Keeps the weights defined when no particle explains an observation."""
+_NOW_AND_AHEAD_S = np.r_[0, layout.AHEAD_S][:, None]
+_PART_SHARES = np.diff(layout.PART_EDGES)
+
+
+def systematic_resample(weights: Floats, count: int, offset: float) -> NDArray[np.intp]:
+    """Lay a comb of evenly spaced teeth over the weights, and give the particle under each."""
+    teeth = (np.arange(count) + offset) / max(count, 1)
+    return np.minimum(np.searchsorted(np.cumsum(weights), teeth), len(weights) - 1)
+
+
+def student_t(squared_score: Floats) -> Floats:
+    """The density, up to a constant, with three degrees of freedom: mice make wild readings."""
+    return np.asarray(1 / (1 + squared_score / 3) ** 2)
+
+
+class StrokeModel:
+    """One person's laws of walk, birth and observation, apart from the algorithm that uses them."""
+
+    def __init__(self, settings: CloudSettings, draws: Draws) -> None:
+        self.settings, self._draws = settings, draws
+        self.habit = np.zeros(2)
+        """How far this person's log size and tempo (µ) lie from the prior's."""
+
+    def survivors(self, count: int, observation: Floats) -> int:
+        return 0 if observation[layout.AFRESH] else int(count * (1 - self.settings.newborn_share))
+
+    def walk(self, particles: Floats, elapsed_s: float, turn: Turn) -> None:
+        """Equation 6.4, with variances that grow with the time that has passed."""
+        ticks, count = elapsed_s / TICK_S, particles.shape[1]
+        normals = self._draws.normals[turn.first_normal :][: 7 * count].reshape(7, count)
+        particles[:7] += np.sqrt(ticks) * np.array(self.settings.walk)[:, None] * normals
+        particles[T0] -= elapsed_s
+        particles[SIZE_VARIANCE] += ticks * self.settings.size_drift**2
+
+    def newborn(self, count: int, turn: Turn) -> Floats:
+        """Start strokes from the prior a moment ago, at this person's usual size and tempo."""
+        drawn = self._draws.strokes[:, turn.first_stroke :][:, :count]
+        particles = drawn[:ONSET].astype(float)
+        particles[T0] -= self.settings.onset_s * drawn[ONSET]
+        particles[LOG_D1 : LOG_D2 + 1] += self.habit[0]
+        particles[MU1 : MU2 + 1] += self.habit[1]
+        return particles
+
+    def weigh(self, particles: Floats, survivors: int, observation: Floats) -> Floats:
+        """Give prior weight times likelihood, and correct each particle's size on the way."""
+        elapsed_s, observed = observation[layout.ELAPSED_S], observation[layout.DISTANCES :]
+        covered = stroke.distance(particles, (layout.PART_EDGES[:, None] - 1) * elapsed_s)
+        expected = np.maximum(covered[1:] - covered[:-1], 0)
+        likelihood = self._observe_total(particles, expected.sum(axis=0), observed.sum())
+        if observation[layout.DETAIL]:
+            likelihood *= self._shape_likelihood(expected, observed)
+
+        # Newborns are many, so that a new or lost stroke is found at once, but share a fair weight.
+        turning = 1 + self.settings.turn_odds * observation[layout.TURN]
+        odds = self.settings.birth_odds * elapsed_s / TICK_S * turning
+        weights = (likelihood + LEAST_LIKELIHOOD) / (1 + odds)
+        weights[:survivors] /= max(survivors, 1)
+        weights[survivors:] *= odds / max(len(weights) - survivors, 1)
+        return np.asarray(weights)
+
+    def learn_habit(self, summary: Floats, observation: Floats) -> None:
+        if observation[layout.DISTANCES :].sum() > HABIT_MIN_PX:
+            believed = summary[[layout.LOG_SIZE, layout.LOG_DELAY]]
+            rate = self.settings.habit_rate * observation[layout.ELAPSED_S] / TICK_S
+            offset = believed - self._draws.prior_mean[[LOG_D1, MU1]]
+            self.habit += rate * (self.settings.habit_trust * offset - self.habit)
+            self.habit = np.minimum(self.habit, MOST_HABIT)
+
+    def _observe_total(self, particles: Floats, expected: Floats, observed: float) -> Floats:
+        """An extended Kalman update of log size, damped where the surprise is large."""
+        floor = self.settings.total_floor_px
+        noise_variance = self.settings.total_noise**2 + (0.5 * floor / (observed + floor)) ** 2
+        surprise = np.log(observed + floor) - np.log(expected + floor)
+        slope = expected / (expected + floor)
+        variance = particles[SIZE_VARIANCE] * slope**2 + noise_variance
+        gain = particles[SIZE_VARIANCE] * slope / variance
+        squared_score = surprise**2 / variance
+        particles[LOG_D1 : LOG_D2 + 1] += gain * surprise / (1 + squared_score / 12)
+        particles[SIZE_VARIANCE] *= 1 - gain * slope
+        return np.asarray(student_t(squared_score) / np.sqrt(variance))
+
+    def _shape_likelihood(self, expected: Floats, observed: Floats) -> Floats:
+        """Judge how the total is shared among the parts, with noise that grows with speed."""
+        steady = observed.sum() * _PART_SHARES
+        noise = self.settings.part_floor_px + self.settings.part_noise * (observed + steady) / 2
+        rescaled = expected * (observed.sum() + 1e-3) / (expected.sum(axis=0) + 1e-3)
+        squared_scores = ((observed[:, None] - rescaled) / noise[:, None]) ** 2
+        squared_scores[-1] *= self.settings.recency
+        return np.asarray(student_t(squared_scores).prod(axis=0))
+
+
+def summarise(particles: Floats, weights: Floats, late_s: float, summary: Floats) -> Floats:
+    """Fill in what the cloud expects, and give the distance that each particle has left."""
+    covered = stroke.distance(particles, late_s + _NOW_AND_AHEAD_S)
+    ahead = np.maximum(covered[1:] - covered[0], 0)
+    mean, mean_root = ahead @ weights, np.sqrt(ahead) @ weights
+    summary[layout.MEAN_PX : layout.SPREAD] = mean
+    summary[layout.SPREAD : layout.NEWBORN] = np.sqrt(
+        np.maximum(mean - mean_root**2, 0) / (mean + 1)
+    )
+    typical = particles @ weights
+    summary[layout.LOG_AGE] = np.log(max(-typical[T0], 0.01))
+    summary[[layout.LOG_SIZE, layout.LOG_DELAY, layout.LOG_WIDTH]] = typical[
+        [LOG_D1, MU1, LOG_SIGMA1]
+    ]
+    summary[layout.PHASE] = covered[0] * np.exp(-particles[LOG_D1]) @ weights
+    return np.asarray(ahead[-1])
+
+
+class Cloud:
+    """One session's particles."""
+
+    def __init__(self, settings: CloudSettings, draws: Draws, seed: int) -> None:
+        count = settings.particles
+        self.particles = np.zeros((layout.PARTICLE_SIZE, count))
+        self.weights = np.full(count, 1 / count)
+        self.remaining_px = np.zeros(count)
+        self.summary = np.zeros(layout.SUMMARY_SIZE)
+        self._model, self._turns = StrokeModel(settings, draws), draws.turns(seed)
+
+    def step(self, observation: Floats) -> None:
+        model, count, turn = self._model, len(self.weights), next(self._turns)
+        survivors = model.survivors(count, observation)
+        kept = self.particles[:, systematic_resample(self.weights, survivors, turn.comb_offset)]
+        model.walk(kept, observation[layout.ELAPSED_S], turn)
+        self.particles = np.hstack([kept, model.newborn(count - survivors, turn)])
+        weights = model.weigh(self.particles, survivors, observation)
+        self.weights = weights / weights.sum()
+
+        late_s = observation[layout.LATE_S]
+        self.remaining_px = summarise(self.particles, self.weights, late_s, self.summary)
+        model.learn_habit(self.summary, observation)
+        self.summary[layout.NEWBORN] = self.weights[survivors:].sum()
+        self.summary[layout.EVIDENCE] = np.log(weights.sum())
+        self.summary[layout.TEMPO] = model.habit[1]

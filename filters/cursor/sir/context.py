@@ -1,0 +1,136 @@
+"""What the speed profile cannot tell: turning, the button, the place, and the person's habits.
+
+Everything is measured along and across the heading, so that no direction is special. The values
+that change sign in a mirror come last, after the others.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...trace import Floats
+from ..predictor import TICK_MS
+from .compiled import compiled, inlined
+from .layout import ACROSS, ALONG, ELAPSED_S, LAGS_MS
+from .track import TRAVELLED, Track, X, Y
+
+_WINDOWS = len(LAGS_MS) - 1
+_ROW_33_MS, _ROW_100_MS, _ROW_200_MS, _ROW_300_MS = 2, 5, 8, 10
+_HAUNT_SHORT, _HAUNT_LONG, _LAST_PRESS, _PRESS_BEFORE, _LAST_RELEASE = range(5)
+_LANDMARKS = 5
+_LANDMARK_PX = 150.0
+
+_STATE = np.dtype(
+    [
+        ("pressed", "?"),
+        ("toggled_ms", "f8"),
+        ("presses", "i8"),
+        ("ticks", "f8"),
+        ("log_speed", "f8"),
+        ("range_px", "f8"),
+        ("persistence", "f8", (2,)),
+    ]
+)
+
+
+class Context:
+    def __init__(self) -> None:
+        self._states: Any = np.zeros(1, _STATE)
+        self._landmarks = np.zeros((_LANDMARKS, 2))
+
+    def note_button(self, track: Track, pressed: bool, x: float, y: float) -> None:
+        """Call on each change of the button, in motion or at rest."""
+        state, landmarks = self._states[0], self._landmarks
+        state["pressed"], state["toggled_ms"] = pressed, track.state["now_ms"]
+        if pressed:
+            landmarks[_PRESS_BEFORE] = landmarks[_LAST_PRESS]
+            state["presses"] += 1
+        landmarks[_LAST_PRESS if pressed else _LAST_RELEASE] = x, y
+
+    def describe(self, track: Track, values: NDArray[np.float32]) -> float:
+        """Fill `values`, as CONTEXT_TOPICS lists, and give the pace: about one tick's pixels."""
+        return _describe(
+            self._states,
+            self._landmarks,
+            track.states,
+            track.recent,
+            track.observation,
+            values,
+        )
+
+
+@inlined
+def _set_vector(
+    values: NDArray[np.float32], slot: int, track: Any, dx: float, dy: float, unit: float
+) -> None:
+    """Keep the direction and compress the length, so that no jump can swamp the other values."""
+    length = math.sqrt(dx * dx + dy * dy) / unit
+    factor = min(math.log1p(length), 5.0) / (unit * length) if length > 0 else 0.0
+    values[ALONG + slot] = factor * (dx * track.heading_x + dy * track.heading_y)
+    values[ACROSS + slot] = factor * (dy * track.heading_x - dx * track.heading_y)
+
+
+@inlined
+def _cosine(recent: Floats, start: int, end: int) -> float:
+    """Compare the direction of the last tick with that of an earlier stretch."""
+    ax, ay = recent[0, X] - recent[_ROW_100_MS, X], recent[0, Y] - recent[_ROW_100_MS, Y]
+    bx, by = recent[end, X] - recent[start, X], recent[end, Y] - recent[start, Y]
+    return float(2 * (ax * bx + ay * by) / (ax * ax + ay * ay + bx * bx + by * by + 100))
+
+
+@compiled
+def _describe(
+    states: Any,
+    landmarks: Floats,
+    track_states: Any,
+    recent: Floats,
+    observation: Floats,
+    values: NDArray[np.float32],
+) -> float:
+    state, track = states[0], track_states[0]
+    x, y = recent[0, X], recent[0, Y]
+    last_tick = recent[0, TRAVELLED] - recent[_ROW_100_MS, TRAVELLED]
+    pace = 3 + 0.5 * last_tick + 1.5 * (recent[0, TRAVELLED] - recent[_ROW_33_MS, TRAVELLED])
+
+    # Habits are plain means at first, and then forget: quickly for the short haunt.
+    ticks = observation[ELAPSED_S] * 1000 / TICK_MS
+    state.ticks += ticks
+    rate = ticks / max(min(state.ticks, 600.0), 1e-9)
+    for haunt, haunt_rate in ((_HAUNT_SHORT, max(rate, ticks / 40)), (_HAUNT_LONG, rate)):
+        landmarks[haunt, 0] += haunt_rate * (x - landmarks[haunt, 0])
+        landmarks[haunt, 1] += haunt_rate * (y - landmarks[haunt, 1])
+    strayed = math.sqrt((x - landmarks[_HAUNT_LONG, 0]) ** 2 + (y - landmarks[_HAUNT_LONG, 1]) ** 2)
+    state.range_px += rate * (strayed - state.range_px)
+    state.log_speed += rate * (math.log(pace) - state.log_speed)
+    state.persistence[0] += rate * (
+        _cosine(recent, _ROW_200_MS, _ROW_100_MS) - state.persistence[0]
+    )
+    state.persistence[1] += rate * (
+        _cosine(recent, _ROW_300_MS, _ROW_200_MS) - state.persistence[1]
+    )
+    acquaintance = state.ticks / (state.ticks + 40)
+
+    values[0] = min(math.log(pace), 8.0) - 3.5
+    values[1] = math.log1p(track.still_ms / 10)
+    values[2] = math.log(max(track.event_interval_ms, 8.0) / 16)
+    values[3] = 2 * track.heading_x**2 - 1
+    values[4] = state.pressed
+    values[5] = math.exp((state.toggled_ms - track.now_ms) / 400)
+    values[6] = min(state.presses, 2) / 2
+    values[7] = acquaintance
+    values[8] = acquaintance * (min(state.log_speed, 6.0) - 3.5)
+    values[9] = acquaintance * math.log((min(state.range_px, 1000.0) + 50) / 400)
+    values[10] = acquaintance * 4 * (state.persistence[0] - 0.4)
+    values[11] = acquaintance * 4 * (state.persistence[1] - 0.2)
+    for row in range(_WINDOWS):
+        dx, dy = recent[row, X] - recent[row + 1, X], recent[row, Y] - recent[row + 1, Y]
+        unit = (LAGS_MS[row + 1] - LAGS_MS[row]) / TICK_MS * (pace if row < _ROW_300_MS else 60.0)
+        _set_vector(values, row, track, dx, dy, unit)
+    known = (True, True, state.presses > 0, state.presses > 1, state.presses > state.pressed)
+    for mark in range(_LANDMARKS):
+        dx, dy = known[mark] * (landmarks[mark, 0] - x), known[mark] * (landmarks[mark, 1] - y)
+        _set_vector(values, _WINDOWS + mark, track, dx, dy, _LANDMARK_PX)
+    values[-1] = 4 * track.heading_x * track.heading_y * values[3]
+    return float(pace)

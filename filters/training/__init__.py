@@ -1,0 +1,1 @@
+"""Learning a model from traces. `pipeline` runs the steps in order."""
