@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from websockets.asyncio.client import ClientConnection
 from websockets.asyncio.client import connect as open_socket
 
-from .protocol import (
+from .prediction.messages import (
     ConfigureMessage,
     PredictionMessage,
     ProtocolError,
@@ -16,7 +16,7 @@ from .protocol import (
     encode,
     parse_reply,
 )
-from .view_messages import Gesture, View
+from .prediction.view_messages import Gesture, View
 
 __all__ = ["Client", "PredictionMessage", "ProtocolError", "View", "connect"]
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from ..settings import Settings
+from ..service.settings import Settings
 from ._messages import fail
 
 # A help panel starts at each of these fields.
@@ -27,7 +27,7 @@ def serve(**options: Any) -> None:
     except ValidationError as error:
         fail("\n".join(map(_describe, error.errors())), status=2)
 
-    from ..process import StartupError, run
+    from ..service.process import StartupError, run
 
     try:
         run(settings)

@@ -3,9 +3,9 @@
 A tile's path runs one way: `responses` → `library` → `slide` → `pyramid` → one of `readers`.
 """
 
+from ..service.slide_api.routes import slide_router
+from ..service.slide_api.tiles import TileShortcut
 from .errors import SlideError
-from .library import SlideLibrary, SlideStats, Tile
-from .responses import TileShortcut
-from .routes import slide_router
+from .service import SlideLibrary, SlideStats, Tile
 
 __all__ = ["SlideError", "SlideLibrary", "SlideStats", "Tile", "TileShortcut", "slide_router"]

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from .discovery import Entry
 from .errors import SlideNotFoundError
+from .sources.folder import Entry
 
 FIRST_SCAN_WAIT_S = 2.0
 RESCAN_WAIT_S = 0.5

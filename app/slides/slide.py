@@ -6,14 +6,14 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
+from ..service.slide_api.urls import TileAddress
 from .cache import SlideCache
-from .channels import ChannelSetting, composite, parse_channels
-from .color import conversion_to_srgb
-from .contrast import automatic_channels
 from .errors import SlideError
-from .pyramid import Pyramid
 from .reader import Pixels, Reader
-from .urls import TileAddress
+from .rendering.channels import ChannelSetting, composite, parse_channels
+from .rendering.color import conversion_to_srgb
+from .rendering.contrast import automatic_channels
+from .rendering.pyramid import Pyramid
 
 JPEG_QUALITY = 90
 THUMBNAIL_PX = 256

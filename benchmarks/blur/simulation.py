@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from foreslide.app.view_messages import View, forecast_view
+from foreslide.app.prediction.view_messages import View, forecast_view
 from foreslide.filters.cursor.predictor import TICK_MS, Predictor, Sample
 from foreslide.filters.view.forecast import ViewForecaster
 from foreslide.filters.view.geometry import Gesture

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 import tifffile
 
+from foreslide.app.service.slide_api.urls import TileAddress
 from foreslide.app.slides import SlideLibrary
 from foreslide.app.slides.slide import Slide
-from foreslide.app.slides.urls import TileAddress
 
 PASSED_THROUGH, RE_ENCODED, BOTH = "passed through", "re-encoded", "whole level"
 TILES_PER_ROUND = {PASSED_THROUGH: 1300, RE_ENCODED: 400, BOTH: 1300}

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from foreslide.app import view_messages
+from foreslide.app.prediction import view_messages
 from foreslide.filters.cursor.predictor import Displacement, Sample, StrokeEstimate
 from foreslide.filters.view.forecast import ViewForecaster
 from foreslide.filters.view.geometry import View

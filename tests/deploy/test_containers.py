@@ -11,8 +11,8 @@ import httpx
 import pytest
 import yaml
 
-from foreslide.app.server import create_app
-from foreslide.app.settings import Settings
+from foreslide.app.service.app import create_app
+from foreslide.app.service.settings import Settings
 from tests.support.settings import settings_from
 
 ROOT = Path(__file__).parents[2]

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foreslide.app.service.sockets.tile_messages import MAX_REQUESTS
+from foreslide.app.service.sockets.tiles import _Conversation
 from foreslide.app.slides import Tile
-from foreslide.app.tile_socket import _Conversation
-from foreslide.app.tile_socket_messages import MAX_REQUESTS
 from tests.plugin.driver import decode
 from tests.support.sockets import TIMEOUT_S, close_code, open_socket
 

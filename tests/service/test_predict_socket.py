@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from foreslide.app.protocol import parse_reply
+from foreslide.app.prediction.messages import parse_reply
 from foreslide.filters import Sample, load_model
 from tests.support.server import wait_until
 from tests.support.sockets import ask, configure, open_socket, receive, sample

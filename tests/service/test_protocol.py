@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from foreslide.app.protocol import ProtocolError, encode, json_schema, parse_request
+from foreslide.app.prediction.messages import ProtocolError, encode, json_schema, parse_request
 from tests.support.sockets import configure, sample
 
 VIEW = {"x": 5000, "y": 4000, "zoom": 1, "width": 1280, "height": 720}

@@ -1,6 +1,6 @@
 import pytest
 
-from foreslide.app.rate import TokenBucket
+from foreslide.app.service.sockets.rate import TokenBucket
 
 
 def test_a_seconds_worth_may_come_at_once_and_no_more_after_any_rest():

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from typer.testing import CliRunner
 
 from foreslide.app.cli import cli
-from foreslide.app.settings import Settings
+from foreslide.app.service.settings import Settings
 from tests.support.server import FORESLIDE, clean_environment
 from tests.support.settings import settings_from
 
@@ -90,7 +90,7 @@ def test_variables_as_people_write_them():
     ],
 )
 def test_a_bad_option_is_explained(arguments, message, monkeypatch):
-    monkeypatch.setattr("foreslide.app.process.run", lambda _: pytest.fail("it started"))
+    monkeypatch.setattr("foreslide.app.service.process.run", lambda _: pytest.fail("it started"))
     result = CliRunner().invoke(cli, ["serve", *arguments])
     assert result.exit_code == 2
     assert message in result.output
@@ -132,9 +132,9 @@ def test_a_failed_start_names_its_cause_in_one_line(fault, tmp_path):
 def test_it_is_unhealthy_until_warm_and_never_loads_what_only_training_needs():
     script = """
 import asyncio, sys, httpx
-import foreslide.app.cli, foreslide.app.process
-from foreslide.app.server import create_app
-from foreslide.app.settings import Settings
+import foreslide.app.cli, foreslide.app.service.process
+from foreslide.app.service.app import create_app
+from foreslide.app.service.settings import Settings
 
 async def main():
     app = create_app(Settings())

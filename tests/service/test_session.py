@@ -3,8 +3,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foreslide.app.protocol import MAX_TIME_MS, parse_reply, parse_request
-from foreslide.app.session import Session
+from foreslide.app.prediction.messages import MAX_TIME_MS, parse_reply, parse_request
+from foreslide.app.prediction.session import Session
 from foreslide.filters import Displacement, load_model
 from tests.support.sockets import configure, sample
 

@@ -11,8 +11,8 @@ import tifffile
 from PIL import Image
 
 from foreslide.app.slides import SlideError, SlideLibrary, catalog
-from foreslide.app.slides.discovery import Discovery
-from foreslide.app.slides.shelf import MAX_OPEN_SLIDES
+from foreslide.app.slides.open_slides import MAX_OPEN_SLIDES
+from foreslide.app.slides.sources.folder import Discovery
 from tests.slides.viewer import difference
 from tests.slides.writers import label, write_deepzoom, write_dicom, write_mirax
 from tests.support.server import wait_until

@@ -9,7 +9,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from foreslide.app.slides import SlideError, SlideLibrary, library, pool
+from foreslide.app.slides import SlideError, SlideLibrary, pool
+from foreslide.app.slides import service as library
 from foreslide.app.slides.cache import ENTRY_OVERHEAD_BYTES, Cache
 from foreslide.app.slides.slide import Slide
 from tests.slides.viewer import difference

@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foreslide.app.service.slide_api.urls import parse_tile_url
 from foreslide.app.slides import SlideError
-from foreslide.app.slides.channels import composite, parse_channels
+from foreslide.app.slides.formats.deepzoom import parse_descriptor
+from foreslide.app.slides.formats.grid import Grid
+from foreslide.app.slides.formats.jpeg import parse_jpeg_header, standalone_jpeg
+from foreslide.app.slides.formats.tiff.metadata import parse_aperio, parse_ome, parse_qptiff
 from foreslide.app.slides.reader import Box
-from foreslide.app.slides.readers.deepzoom import parse_descriptor
-from foreslide.app.slides.readers.grid import Grid
-from foreslide.app.slides.readers.jpeg import parse_jpeg_header, standalone_jpeg
-from foreslide.app.slides.readers.tiff_metadata import parse_aperio, parse_ome, parse_qptiff
-from foreslide.app.slides.urls import parse_tile_url
+from foreslide.app.slides.rendering.channels import composite, parse_channels
 from tests.slides.viewer import decode
 from tests.support.slides import picture
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from foreslide.app.slides.reader import Box
-from foreslide.app.slides.synthetic import SyntheticReader
+from foreslide.app.slides.sources.synthetic import SyntheticReader
 from tests.slides.viewer import difference
 
 

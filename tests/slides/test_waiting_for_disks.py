@@ -9,8 +9,10 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from foreslide.app.slides import SlideLibrary, shelf
-from foreslide.app.slides.readers import files, tiff_page
+from foreslide.app.slides import SlideLibrary
+from foreslide.app.slides import open_slides as shelf
+from foreslide.app.slides.formats import files
+from foreslide.app.slides.formats.tiff import page as tiff_page
 from tests.support.slides import write_slide
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "RWF_NOWAIT"), reason="needs Linux")

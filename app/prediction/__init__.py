@@ -1,0 +1,1 @@
+"""A prediction session and its messages. Nothing here knows a web framework."""

@@ -1,0 +1,68 @@
+"""The viewer's part of the protocol: its view in a sample, and where that may go in the reply."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...filters.cursor.predictor import Sample
+from ...filters.view import geometry
+from ...filters.view.forecast import ViewForecaster
+from ...filters.view.geometry import Gesture
+
+__all__ = ["Forecast", "Gesture", "View", "ViewForecast", "ViewMove", "forecast_view"]
+
+Forecast = dict[str, list[dict[str, float]]]
+"""A `ViewForecast` as plain data, which is quicker to make than the model."""
+
+
+class View(BaseModel):
+    """What the viewer will show once its animation has settled."""
+
+    model_config = ConfigDict(allow_inf_nan=False, strict=True)
+
+    x: float = Field(ge=-1e10, le=1e10, description="The centre, in image pixels.")
+    y: float = Field(ge=-1e10, le=1e10, description="The centre, in image pixels.")
+    zoom: float = Field(ge=1e-9, le=1e6, description="CSS pixels per image pixel.")
+    width: float = Field(ge=1, le=1e6, description="In CSS pixels.")
+    height: float = Field(ge=1, le=1e6, description="In CSS pixels.")
+    rotation: float = Field(default=0, ge=-1e6, le=1e6, description="Degrees clockwise.")
+    flip: bool = Field(default=False, description="Mirrored left to right, after the rotation.")
+
+
+class ViewMove(BaseModel):
+    """One way that the view may go from the sample's view, in CSS pixels on the screen."""
+
+    chance: float = Field(description="The chance that this move is made soon.")
+    dx: float = Field(description="The median displacement of the view's centre.")
+    dy: float = Field(description="The median displacement of the view's centre.")
+    spread: float = Field(description="The s.d. of its direction in radians; 3 is any direction.")
+    stretch: float = Field(description="The s.d. of the logarithm of its length.")
+    zoom: float = Field(description="The factor by which the zoom changes.")
+
+
+class ViewForecast(BaseModel):
+    """Where the view may go, through the end of this stroke and the start of the next."""
+
+    moves: list[ViewMove] = Field(description="They do not exclude each other.")
+
+
+def forecast_view(
+    forecaster: ViewForecaster, sample: Sample, gesture: Gesture | None, view: View
+) -> Forecast:
+    """A sample with no gesture is a canvas drag if a button is held."""
+    moves = forecaster.forecast(
+        sample,
+        gesture or ("canvas" if sample.buttons else "hover"),
+        geometry.View(view.x, view.y, view.zoom, view.width, view.height, view.rotation, view.flip),
+    )
+    return {
+        "moves": [
+            {
+                "chance": round(chance * 100) / 100,
+                "dx": round(shift.real),
+                "dy": round(shift.imag),
+                "spread": round(spread * 100) / 100,
+                "stretch": round(stretch * 10) / 10,
+                "zoom": 1 if zoom == 1 else round(zoom * 100) / 100,
+            }
+            for chance, shift, spread, stretch, zoom in moves
+        ]
+    }

@@ -1,0 +1,1 @@
+"""The web service: the only code that imports FastAPI, Starlette or uvicorn."""

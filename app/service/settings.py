@@ -1,0 +1,127 @@
+"""The options of `foreslide serve`. Each field is a flag and a `FORESLIDE_*` variable."""
+
+import ipaddress
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from ...filters.model import PREDICTOR_NAMES
+
+_HOST_NAME = r"[a-z0-9_-]+(\.[a-z0-9_-]+)*"
+_ORIGIN = re.compile(rf"https?://({_HOST_NAME}|\[[0-9a-f:]+\])(:[0-9]{{1,5}})?")
+_HOST_PATTERN = re.compile(rf"\*|(\*\.)?{_HOST_NAME}")
+_PATH_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
+_TOKEN = re.compile(r"[!-~]{1,512}")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+    paths: list[Path] = Field([], description="Slides or folders. With none, a synthetic slide.")
+    host: str = Field("127.0.0.1", min_length=1, description="The address to listen on.")
+    port: int = Field(8000, ge=0, le=65535, description="The port; 0 picks a free one.")
+    path_prefix: str = Field("", description="Serve under this path, such as /foreslide.")
+    predict_only: bool = Field(
+        False, description="Serve predictions and the plug-in, but no slides and no page."
+    )
+    cache_mb: int = Field(512, ge=1, description="Memory for cached tiles, in MB.")
+    log_format: Literal["text", "json"] = Field("text", description="The form of log lines.")
+
+    model: Path | None = Field(None, description="A model from `foreslide train`.")
+    predictor: str = Field("sir", description=f"One of {', '.join(PREDICTOR_NAMES)}.")
+    record: Path | None = Field(None, description="Record sessions in this folder, to train on.")
+
+    token: str | None = Field(
+        None,
+        repr=False,
+        description="A secret that every request must carry. Prefer the variable: "
+        "other users of the machine can see flags.",
+    )
+    allow_unauthenticated: bool = Field(
+        False, description="Listen beyond loopback without a token."
+    )
+    allow_origin: list[str] = Field(
+        [], description="Another site whose pages may use the service: https://portal.example.org."
+    )
+    allow_host: list[str] = Field(
+        [], description="A name by which the service is reached: slides.example.org, *.example.org."
+    )
+
+    max_sample_rate: float = Field(50, gt=0, description="Samples a second, per session.")
+    max_tile_rate: float = Field(2000, gt=0, description="Messages a second, per tile socket.")
+    max_message_bytes: int = Field(65536, ge=128, description="The size of a client's message.")
+    max_path_points: int = Field(1024, ge=0, description="Pointer events in one sample's path.")
+    max_sessions: int = Field(1000, ge=1, description="Open connections, on each of the sockets.")
+    max_idle_seconds: float = Field(300, gt=0, description="Silence after which a socket closes.")
+
+    @cached_property
+    def loopback_only(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    @field_validator("predictor")
+    @classmethod
+    def _check_predictor(cls, name: str) -> str:
+        if name not in PREDICTOR_NAMES:
+            raise ValueError(f"{name!r} is none of {', '.join(PREDICTOR_NAMES)}")
+        return name
+
+    @field_validator("token")
+    @classmethod
+    def _check_token(cls, token: str | None) -> str | None:
+        # A secret read from a file tends to end in a newline.
+        if token is not None and not _TOKEN.fullmatch(token := token.strip()):
+            raise ValueError("must be 1 to 512 printable ASCII characters, without spaces")
+        return token
+
+    @field_validator("path_prefix")
+    @classmethod
+    def _check_path_prefix(cls, text: str) -> str:
+        prefix = f"/{text.strip('/')}".rstrip("/")
+        if not _PATH_PREFIX.fullmatch(prefix):
+            raise ValueError(f"{text!r} is no plain path such as /foreslide")
+        return prefix
+
+    @field_validator("allow_origin")
+    @classmethod
+    def _check_origins(cls, values: list[str]) -> list[str]:
+        origins = [origin.rstrip("/") for origin in _split(values)]
+        for origin in origins:
+            if origin != "*" and not _ORIGIN.fullmatch(origin):
+                raise ValueError(f"{origin!r} is no origin such as https://portal.example.org")
+        # Browsers leave the default port out.
+        return [
+            origin.removesuffix(":443" if origin.startswith("https") else ":80")
+            for origin in origins
+        ]
+
+    @field_validator("allow_host")
+    @classmethod
+    def _check_hosts(cls, values: list[str]) -> list[str]:
+        hosts = _split(values)
+        for host in hosts:
+            if not _HOST_PATTERN.fullmatch(host):
+                raise ValueError(f"{host!r} is no host name; leave out the scheme and the port")
+        return hosts
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if not (self.loopback_only or self.token or self.allow_unauthenticated):
+            raise ValueError(
+                f"--host {self.host} lets other machines in. Set FORESLIDE_TOKEN, or pass "
+                "--allow-unauthenticated if something else controls access"
+            )
+        if self.predict_only and self.paths:
+            raise ValueError("--predict-only serves no slides; leave out the paths")
+        return self
+
+
+def _split(values: list[str]) -> list[str]:
+    return " ".join(values).lower().replace(",", " ").split()

@@ -1,0 +1,38 @@
+"""Where slides and tiles live, for HTTP and for the tile socket alike."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+from ...slides.errors import TileNotFoundError
+
+SLIDES_PATH = "/v1/slides"
+DESCRIPTOR_NAME = "slide.dzi"
+TILES_FOLDER = "slide_files"
+THUMBNAIL_NAME = "thumbnail.jpeg"
+
+_TILE_PATH = re.compile(
+    rf"{SLIDES_PATH}/(\w{{1,32}})/{TILES_FOLDER}/(\d{{1,2}})/(\d{{1,9}})_(\d{{1,9}})"
+    r"\.(?:jpe?g|png|webp)\Z",
+    re.ASCII,
+)
+
+
+class TileAddress(NamedTuple):
+    slide_id: str
+    place: tuple[int, int, int]
+    """Deep Zoom level, column and row."""
+    channels: str | None = None
+    version: str | None = None
+
+
+def parse_tile_url(url: str) -> TileAddress:
+    """Read a tile's path and query; an origin or prefix before the path is passed over."""
+    path, _, query = url.partition("?")
+    if not (match := _TILE_PATH.search(path)):
+        raise TileNotFoundError(
+            f"a tile's URL is {SLIDES_PATH}/ID/{TILES_FOLDER}/LEVEL/COLUMN_ROW.jpeg"
+        )
+    fields = dict(parse_qsl(query, keep_blank_values=True)) if query else {}
+    place = int(match[2]), int(match[3]), int(match[4])
+    return TileAddress(match[1], place, fields.get("channels"), fields.get("v"))

@@ -1,0 +1,121 @@
+"""`/v1/tiles`: many tiles over one connection, the most urgent first, each one cancellable."""
+
+import asyncio
+from dataclasses import dataclass
+
+from fastapi import APIRouter, WebSocket
+from pydantic import ValidationError
+
+from ...slides import SlideError, SlideLibrary
+from . import tile_messages as messages
+from .guard import Peer, SocketGuard
+
+
+def tile_socket_router(library: SlideLibrary, guard: SocketGuard) -> APIRouter:
+    router = APIRouter()
+
+    async def converse(peer: Peer) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            conversation = _Conversation(library, peer, tasks)
+            tasks.create_task(conversation.send_replies())
+            while True:
+                await conversation.handle(await peer.receive())
+
+    @router.websocket("/v1/tiles")
+    async def tiles(websocket: WebSocket) -> None:
+        await guard.run(websocket, converse)
+
+    return router
+
+
+@dataclass
+class _Order:
+    url: str
+    priority: float
+    task: asyncio.Task[None] | None = None
+    reply: bytes | str | None = None
+
+
+class _Conversation:
+    """One client's unanswered requests. Each gets exactly one reply."""
+
+    def __init__(self, library: SlideLibrary, peer: Peer, tasks: asyncio.TaskGroup) -> None:
+        self._library = library
+        self._peer = peer
+        self._tasks = tasks
+        self._orders: dict[int, _Order] = {}
+        self._reply_is_ready = asyncio.Event()
+
+    async def handle(self, text: str) -> None:
+        try:
+            message = messages.CLIENT_MESSAGE.validate_json(text)
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            field = ".".join(map(str, first["loc"][1:])) or "message"
+            reason = f"{field}: {first['msg']}"[:200]
+            await self._peer.send(messages.error(None, 400, "invalid_message", reason))
+            return
+        if isinstance(message, messages.Ping):
+            await self._peer.send(messages.PONG)
+            return
+        for request in message.get:
+            await self._accept(request)
+        for request_id in message.promote:
+            self._promote(request_id)
+        for request_id in message.cancel:
+            self._cancel(request_id)
+
+    async def send_replies(self) -> None:
+        """Choose each reply only when the socket can take it, so that urgent ones overtake."""
+        while True:
+            ready = [
+                (order.priority, position, request_id, order.reply)
+                for position, (request_id, order) in enumerate(self._orders.items())
+                if order.reply is not None
+            ]
+            if ready:
+                _, _, request_id, reply = min(ready)
+                del self._orders[request_id]
+                await self._peer.send(reply)
+            else:
+                self._reply_is_ready.clear()
+                await self._reply_is_ready.wait()
+
+    async def _accept(self, request: messages.TileRequest) -> None:
+        if request.id in self._orders:
+            reason = f"request {request.id} is still unanswered"
+            await self._peer.send(messages.error(None, 400, "duplicate_id", reason))
+        elif len(self._orders) >= messages.MAX_REQUESTS:
+            reason = f"at most {messages.MAX_REQUESTS} requests may be unanswered"
+            await self._peer.send(messages.error(request.id, 429, "too_many_requests", reason))
+        else:
+            order = self._orders[request.id] = _Order(request.url, request.priority)
+            order.task = self._tasks.create_task(self._fetch(request.id, order))
+
+    def _promote(self, request_id: int) -> None:
+        order = self._orders.get(request_id)
+        if order is None or order.priority <= 0:
+            return
+        order.priority = 0
+        if order.reply is None and order.task:
+            # The library cannot move a tile up its queue, but it keeps finished work.
+            order.task.cancel()
+            order.task = self._tasks.create_task(self._fetch(request_id, order))
+
+    def _cancel(self, request_id: int) -> None:
+        if (order := self._orders.get(request_id)) and order.task:
+            order.task.cancel()
+            order.priority = -1
+            self._answer(order, messages.cancelled(request_id))
+
+    async def _fetch(self, request_id: int, order: _Order) -> None:
+        try:
+            tile = await self._library.tile(order.url, priority=order.priority)
+        except SlideError as error:
+            self._answer(order, messages.error(request_id, error.status, error.code, str(error)))
+        else:
+            self._answer(order, messages.tile_frame(request_id, tile.media_type, tile.data))
+
+    def _answer(self, order: _Order, reply: bytes | str) -> None:
+        order.reply = reply
+        self._reply_is_ready.set()

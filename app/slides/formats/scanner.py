@@ -1,0 +1,134 @@
+"""Scanners' own formats, through OpenSlide: NDPI, MIRAX, DICOM, Leica, Ventana and the rest."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import openslide
+from PIL import Image
+from tifffile import TiffFile
+
+from ..errors import UnreadableTileError
+from ..reader import (
+    BLACK,
+    CAMERA_STAINS,
+    WHITE,
+    Box,
+    Level,
+    Pixels,
+    Reader,
+    Rgb,
+    SlideInfo,
+    tile_size_for,
+)
+from .limits import check_coarsest_level
+from .tiff.metadata import parse_number
+
+_NDPI_FILTER_SET_TAG = 65434
+_PART_PROPERTY = re.compile(
+    r"mirax\.(?:DATAFILE\.FILE_\d+|HIERARCHICAL\.INDEXFILE)|hamamatsu\.(?:ImageFile.*|MapFile)"
+)
+
+
+class ScannerReader(Reader):
+    def __init__(self, path: Path, cache: openslide.OpenSlideCache) -> None:
+        self._path = path
+        self._cache = cache
+        self._slide = slide = self._open()
+        properties = slide.properties
+        full_width, full_height = slide.dimensions
+        left, top, width, height = (
+            int(properties.get(f"openslide.bounds-{name}", whole))
+            for name, whole in {"x": 0, "y": 0, "width": full_width, "height": full_height}.items()
+        )
+        self._origin = left, top
+        levels = tuple(
+            Level(
+                max(round(level_width * width / full_width), 1),
+                max(round(level_height * height / full_height), 1),
+                downsample,
+            )
+            for (level_width, level_height), downsample in zip(
+                slide.level_dimensions, slide.level_downsamples, strict=True
+            )
+        )
+        check_coarsest_level(levels[-1].width, levels[-1].height)
+        block_width, block_height = (
+            int(properties.get(f"openslide.level[0].tile-{side}", 0))
+            for side in ("width", "height")
+        )
+        vendor = properties[openslide.PROPERTY_NAME_VENDOR]
+        is_fluorescent = path.suffix.lower() == ".ndpi" and _names_filter_set(path)
+        self.info = SlideInfo(
+            format=vendor,
+            stains=CAMERA_STAINS if is_fluorescent else (),
+            camera_rgb=is_fluorescent,
+            levels=levels,
+            tile_size=tile_size_for((block_width, block_height)),
+            microns_per_pixel=parse_number(properties.get(openslide.PROPERTY_NAME_MPP_X)),
+            magnification=parse_number(properties.get(openslide.PROPERTY_NAME_OBJECTIVE_POWER)),
+            background=BLACK if is_fluorescent else _background(properties),
+            icc_profile=profile.tobytes() if (profile := slide.color_profile) else None,
+            parts=_parts(path, properties),
+        )
+
+    def read(self, level: int, box: Box, channel: int) -> Pixels:
+        pixels = self._read_color(level, box)
+        return pixels[..., channel] if self.info.stains else pixels
+
+    def _read_color(self, level: int, box: Box) -> Pixels:
+        width, height, downsample = self.info.levels[level]
+        # OpenSlide takes full-size coordinates. Rounded up, they would fade a level's last pixels.
+        corner = (
+            self._origin[0] + int(box.left * downsample + 0.5 * (box.right < width)),
+            self._origin[1] + int(box.top * downsample + 0.5 * (box.bottom < height)),
+        )
+        try:
+            region = self._slide.read_region(corner, level, box.size)
+        except openslide.OpenSlideError:
+            region = self._read_afresh(corner, level, box.size)
+        if region.getchannel("A").getextrema()[0] == 255:
+            return np.frombuffer(region.tobytes("raw", "RGB"), np.uint8).reshape(*box.size[::-1], 3)
+        image = Image.new("RGB", box.size, self.info.background)
+        image.paste(region, mask=region)
+        return np.asarray(image)
+
+    def _open(self) -> openslide.OpenSlide:
+        slide = openslide.OpenSlide(self._path)
+        slide.set_cache(self._cache)
+        return slide
+
+    def _read_afresh(
+        self, corner: tuple[int, int], level: int, size: tuple[int, int]
+    ) -> Image.Image:
+        """One error ruins a handle for all its threads, so see whether this tile was the cause."""
+        try:
+            slide = self._open()
+            region = slide.read_region(corner, level, size)
+        except openslide.OpenSlideError as error:
+            reason = str(error).replace(str(self._path.parent), "")
+            raise UnreadableTileError(f"the file's tile is corrupt: {reason}") from error
+        self._slide = slide
+        return region
+
+
+def _parts(path: Path, properties: Mapping[str, str]) -> tuple[str, ...]:
+    """List the files in which a MIRAX, VMS or VMU slide keeps its pixels."""
+    folder = path.with_suffix("") if path.suffix.lower() == ".mrxs" else path.parent
+    files = {folder / properties[name] for name in properties if _PART_PROPERTY.fullmatch(name)}
+    return tuple(sorted(str(file) for file in files if file.is_file()))
+
+
+def _names_filter_set(path: Path) -> bool:
+    """Hamamatsu stores fluorescence as a colour picture, marked by a tag that OpenSlide omits."""
+    with TiffFile(path) as tiff:
+        return bool(tiff.pages.first.tags.valueof(_NDPI_FILTER_SET_TAG))
+
+
+def _background(properties: Mapping[str, str]) -> Rgb:
+    text = properties.get(openslide.PROPERTY_NAME_BACKGROUND_COLOR, "")
+    if not re.fullmatch(r"[0-9A-Fa-f]{6}", text):
+        return WHITE
+    red, green, blue = bytes.fromhex(text)
+    return red, green, blue

@@ -1,0 +1,1 @@
+"""Where slides are kept, and how they are listed."""
