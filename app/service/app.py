@@ -13,7 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from ..prediction.served_model import Predictions
-from ..slides import SlideLibrary, TileShortcut, slide_router
+from ..slides import SlideLibrary
 from ..traces.recording import Recorder
 from .access.checks import HostCheck, OriginCheck, TokenCheck
 from .access.sign_in import sign_in_router
@@ -22,6 +22,8 @@ from .metrics import Metrics
 from .operations import operations_router
 from .prefix import PathPrefix
 from .settings import Settings
+from .slide_api.routes import slide_router
+from .slide_api.tiles import TileShortcut
 from .sockets.guard import SocketGuard
 from .sockets.predict import predict_router
 from .sockets.tiles import tile_socket_router

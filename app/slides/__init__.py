@@ -1,11 +1,9 @@
-"""Slides and their Deep Zoom tiles.
+"""Slides and their Deep Zoom tiles. Nothing here knows a web framework or a URL.
 
-A tile's path runs one way: `responses` → `library` → `slide` → `pyramid` → one of `readers`.
+A request for a tile goes from `service` to `slide`, then to `rendering` and one of `formats`.
 """
 
-from ..service.slide_api.routes import slide_router
-from ..service.slide_api.tiles import TileShortcut
 from .errors import SlideError
 from .service import SlideLibrary, SlideStats, Tile
 
-__all__ = ["SlideError", "SlideLibrary", "SlideStats", "Tile", "TileShortcut", "slide_router"]
+__all__ = ["SlideError", "SlideLibrary", "SlideStats", "Tile"]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from ..service.slide_api.urls import TileAddress, parse_tile_url
+from .address import TileAddress
 from .catalog import Catalog
 from .errors import UnavailableError, UnreadableTileError
 from .open_slides import Shelf
@@ -77,13 +77,10 @@ class SlideLibrary:
         self._decoders = PriorityPool("tile-decode", decode_threads)
         self._counts: Counter[str] = Counter()
 
-    async def tile(self, url: str, priority: float = VISIBLE) -> Tile:
-        """Give the tile at a URL, lowest priority number first. Cancel to leave the queue."""
-        return await self.tile_at(parse_tile_url(url), priority)
-
-    async def tile_at(
-        self, address: TileAddress, priority: float, hangup: Hangup | None = None
+    async def tile(
+        self, address: TileAddress, priority: float = VISIBLE, hangup: Hangup | None = None
     ) -> Tile:
+        """Give a tile, lowest priority number first. Cancel to leave the queue."""
         entry = await self.catalog.find(address.slide_id)
 
         def make() -> tuple[Tile, str]:

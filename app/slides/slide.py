@@ -6,7 +6,7 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
-from ..service.slide_api.urls import TileAddress
+from .address import TileAddress
 from .cache import SlideCache
 from .errors import SlideError
 from .reader import Pixels, Reader

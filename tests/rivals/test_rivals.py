@@ -14,14 +14,13 @@ from foreslide.filters.cursor.rivals import (
     RIVAL_NAMES,
     RivalSettings,
     make_rival,
-    refit_linear,
-    tune_rivals,
 )
 from foreslide.filters.cursor.rivals.kalman import Elliptical, Kalman
 from foreslide.filters.cursor.rivals.linear import Ewma, Moments
 from foreslide.filters.scoring import evaluate, replay
 from foreslide.filters.synthetic import synthetic_traces
 from foreslide.filters.trace import Trace
+from foreslide.filters.training.rival_tuning import refit_linear, tune_rivals
 
 TRAINING = synthetic_traces(4, 60, seed=1)
 

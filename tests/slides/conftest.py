@@ -7,7 +7,9 @@ import pytest
 import uvicorn
 from fastapi import FastAPI
 
-from foreslide.app.slides import SlideLibrary, TileShortcut, slide_router
+from foreslide.app.service.slide_api.routes import slide_router
+from foreslide.app.service.slide_api.tiles import TileShortcut
+from foreslide.app.slides import SlideLibrary
 from tests.slides.viewer import Site
 
 

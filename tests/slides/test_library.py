@@ -9,6 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from foreslide.app.service.slide_api.urls import parse_tile_url
 from foreslide.app.slides import SlideError, SlideLibrary, pool
 from foreslide.app.slides import service as library
 from foreslide.app.slides.cache import ENTRY_OVERHEAD_BYTES, Cache
@@ -50,7 +51,7 @@ def test_visible_tiles_go_first_cancelled_ones_never_and_stored_ones_do_not_wait
         async def queue(row, priority):
             waiting = slides._decoders.queued
             url = f"/v1/slides/{entry.id}/slide_files/11/1_{row}.jpeg"
-            task = asyncio.create_task(slides.tile(url, priority))
+            task = asyncio.create_task(slides.tile(parse_tile_url(url), priority))
             await asyncio.to_thread(
                 wait_until, lambda: slides._decoders.queued > waiting if row else started
             )

@@ -44,7 +44,7 @@ async def tile_response(library: SlideLibrary, scope: Scope, receive: Receive) -
     headers = Headers(scope=scope)
     try:
         address = parse_tile_url(f"{scope['path']}?{scope['query_string'].decode('latin-1')}")
-        tile = await library.tile_at(address, _priority(headers), hangup)
+        tile = await library.tile(address, _priority(headers), hangup)
     except SlideError as error:
         return problem_response(error)
     caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY

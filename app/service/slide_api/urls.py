@@ -1,9 +1,9 @@
 """Where slides and tiles live, for HTTP and for the tile socket alike."""
 
 import re
-from typing import NamedTuple
 from urllib.parse import parse_qsl
 
+from ...slides.address import TileAddress
 from ...slides.errors import TileNotFoundError
 
 SLIDES_PATH = "/v1/slides"
@@ -16,14 +16,6 @@ _TILE_PATH = re.compile(
     r"\.(?:jpe?g|png|webp)\Z",
     re.ASCII,
 )
-
-
-class TileAddress(NamedTuple):
-    slide_id: str
-    place: tuple[int, int, int]
-    """Deep Zoom level, column and row."""
-    channels: str | None = None
-    version: str | None = None
 
 
 def parse_tile_url(url: str) -> TileAddress:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, WebSocket
 from pydantic import ValidationError
 
 from ...slides import SlideError, SlideLibrary
+from ..slide_api.urls import parse_tile_url
 from . import tile_messages as messages
 from .guard import Peer, SocketGuard
 
@@ -110,7 +111,7 @@ class _Conversation:
 
     async def _fetch(self, request_id: int, order: _Order) -> None:
         try:
-            tile = await self._library.tile(order.url, priority=order.priority)
+            tile = await self._library.tile(parse_tile_url(order.url), priority=order.priority)
         except SlideError as error:
             self._answer(order, messages.error(request_id, error.status, error.code, str(error)))
         else:
