@@ -1,20 +1,20 @@
 // Joins the page's parts. The address says what to show, and is kept up with what is shown.
 
-import { fragmentFor, readAddress } from "./address.js";
-import { describeSlide, listSlides } from "./api.js";
-import { ChannelControls } from "./channels.js";
-import { Disclosure } from "./disclosure.js";
+import { fragmentFor, readAddress } from "./shell/address.js";
+import { describeSlide, listSlides } from "./shell/api.js";
+import { ChannelControls } from "./viewer/channels.js";
+import { Disclosure } from "./shell/disclosure.js";
 import { debounced, find } from "./dom.js";
-import { copyLink, setUpFullScreen, showHeading } from "./header.js";
-import { hideMessage, showFailure, showMessage, toast } from "./notices.js";
+import { copyLink, setUpFullScreen, showHeading } from "./shell/header.js";
+import { hideMessage, showFailure, showMessage, toast } from "./shell/notices.js";
 import { PredictionPanel } from "./prediction/panel.js";
-import { showServiceStatus } from "./service-status.js";
-import { setUpShortcuts } from "./shortcuts.js";
-import { SlideList } from "./slide-list.js";
-import { Stage } from "./stage.js";
-import { setUpViewControls } from "./view-controls.js";
+import { showServiceStatus } from "./shell/service-status.js";
+import { setUpShortcuts } from "./shell/shortcuts.js";
+import { SlideList } from "./shell/slide-list.js";
+import { Stage } from "./viewer/stage.js";
+import { setUpViewControls } from "./viewer/view-controls.js";
 
-/** @import { Slide } from "./api.js" */
+/** @import { Slide } from "./shell/api.js" */
 
 const ADDRESS_PAUSE_MS = 300;
 const LOOK_AGAIN_MS = 2000;

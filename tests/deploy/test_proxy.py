@@ -23,7 +23,7 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 TOKEN = "a-long-random-secret"
 
 WATCH_VIEWER = """async () => {
-  const { BlurMeter } = await import("./static/plugin/lab/blur-meter.js");
+  const { BlurMeter } = await import("./static/page/lab/blur-meter.js");
   window.viewer = OpenSeadragon.getViewer(document.querySelector(".viewer"));
   window.meter = new BlurMeter(viewer);
   window.holes = [];

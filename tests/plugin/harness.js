@@ -1,7 +1,7 @@
 // Runs in the test page, beside a global OpenSeadragon.
 import { attach } from "/plugin/index.js";
-import { BlurMeter } from "/plugin/lab/blur-meter.js";
-import { SimulatedLink } from "/plugin/lab/simulated-link.js";
+import { BlurMeter } from "/page/lab/blur-meter.js";
+import { SimulatedLink } from "/page/lab/simulated-link.js";
 
 const { OpenSeadragon } = window;
 

@@ -1,8 +1,8 @@
-import { BlurMeter } from "../../plugin/lab/blur-meter.js";
-import { SimulatedLink } from "../../plugin/lab/simulated-link.js";
+import { BlurMeter } from "../lab/blur-meter.js";
+import { SimulatedLink } from "../lab/simulated-link.js";
 import { find } from "../dom.js";
 import { megabytes } from "../numbers.js";
-import { Pane } from "../pane.js";
+import { Pane } from "../viewer/pane.js";
 import { shareOneHand } from "./same-hand.js";
 
 const SCORE_EVERY_MS = 100;

@@ -1,4 +1,4 @@
-/** @import { Pane } from "../pane.js" */
+/** @import { Pane } from "../viewer/pane.js" */
 
 const CELLS_ACROSS = 12;
 const CELL_PX = 48;

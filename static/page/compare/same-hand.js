@@ -2,7 +2,7 @@
 
 import { find } from "../dom.js";
 
-/** @import { Pane } from "../pane.js" */
+/** @import { Pane } from "../viewer/pane.js" */
 
 const POINTER_EVENTS = /** @type {const} */ ([
   "pointerenter",

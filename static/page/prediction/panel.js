@@ -1,14 +1,14 @@
-import { BlurMeter } from "../../plugin/lab/blur-meter.js";
+import { BlurMeter } from "../lab/blur-meter.js";
 import { find, setText } from "../dom.js";
 import { count, megabytes } from "../numbers.js";
-import { warmingUp } from "../service-status.js";
+import { warmingUp } from "../shell/service-status.js";
 import { PredictionOverlay } from "./overlay.js";
 import { SpeedChart } from "./speed-chart.js";
 import { drawTileMap } from "./tile-map.js";
 
 /**
  * @import { Events } from "../../plugin/index.js"
- * @import { Stage } from "../stage.js"
+ * @import { Stage } from "../viewer/stage.js"
  */
 
 const FIGURES_EVERY_MS = 200;

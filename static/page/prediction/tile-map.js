@@ -1,6 +1,6 @@
 import { find, pathThrough, setAttributes } from "../dom.js";
 
-/** @import { Stage } from "../stage.js" */
+/** @import { Stage } from "../viewer/stage.js" */
 
 // The SVG's viewBox, whose origin is its centre.
 const WIDTH = 272;

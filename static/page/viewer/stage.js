@@ -1,11 +1,11 @@
-import { attach } from "../plugin/index.js";
-import { Comparison } from "./compare/comparison.js";
-import { mostDetailedPlace } from "./compare/detail.js";
+import { attach } from "../../plugin/index.js";
+import { Comparison } from "../compare/comparison.js";
+import { mostDetailedPlace } from "../compare/detail.js";
 import { Pane } from "./pane.js";
 
 /**
- * @import { Slide } from "./api.js"
- * @import { View } from "./address.js"
+ * @import { Slide } from "../shell/api.js"
+ * @import { View } from "../shell/address.js"
  */
 
 /** Zoomed out, every tile is already here and the two sides would look alike. */

@@ -1,8 +1,8 @@
-import { create, find } from "./dom.js";
-import { rounded } from "./numbers.js";
+import { create, find } from "../dom.js";
+import { rounded } from "../numbers.js";
 
 /**
- * @import { Slide } from "./api.js"
+ * @import { Slide } from "../shell/api.js"
  * @import { Stage } from "./stage.js"
  */
 

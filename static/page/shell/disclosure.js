@@ -1,4 +1,4 @@
-import { find } from "./dom.js";
+import { find } from "../dom.js";
 
 /** A panel and the header button that shows it. Once a person has chosen, their choice holds. */
 export class Disclosure {

@@ -1,7 +1,7 @@
 import { splitName } from "./api.js";
-import { find } from "./dom.js";
+import { find } from "../dom.js";
 import { toast } from "./notices.js";
-import { count, rounded } from "./numbers.js";
+import { count, rounded } from "../numbers.js";
 
 /** @import { Slide } from "./api.js" */
 

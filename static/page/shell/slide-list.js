@@ -1,7 +1,7 @@
 import { fragmentFor } from "./address.js";
 import { listSlides, splitName } from "./api.js";
-import { debounced, find, fromTemplate, setAttributes, setText } from "./dom.js";
-import { clamp, count } from "./numbers.js";
+import { debounced, find, fromTemplate, setAttributes, setText } from "../dom.js";
+import { clamp, count } from "../numbers.js";
 
 /** @import { ListedSlide, Listing } from "./api.js" */
 

@@ -1,4 +1,4 @@
-import { failJob, finishJob } from "../viewer/internals.js";
+import { failJob, finishJob } from "../../plugin/viewer/internals.js";
 
 const HTTP_CONNECTIONS = 6;
 

@@ -1,5 +1,5 @@
 import { getStatus, ServiceError } from "./api.js";
-import { debounced, find, setText } from "./dom.js";
+import { debounced, find, setText } from "../dom.js";
 
 const ASK_AGAIN_MS = 2000;
 

@@ -1,7 +1,7 @@
-import { debounced, find, fromTemplate, setAttributes } from "./dom.js";
-import { clamp } from "./numbers.js";
+import { debounced, find, fromTemplate, setAttributes } from "../dom.js";
+import { clamp } from "../numbers.js";
 
-/** @import { Channel } from "./api.js" */
+/** @import { Channel } from "../shell/api.js" */
 
 const SLIDING_PAUSE_MS = 120;
 const LEAST_STEPS = 200;

@@ -1,5 +1,5 @@
 import { ServiceError } from "./api.js";
-import { debounced, find, setText } from "./dom.js";
+import { debounced, find, setText } from "../dom.js";
 
 const TOAST_MS = 5000;
 

@@ -1,11 +1,11 @@
-import { find, fromTemplate, setAttributes } from "./dom.js";
-import { showMessage } from "./notices.js";
-import { clamp } from "./numbers.js";
+import { find, fromTemplate, setAttributes } from "../dom.js";
+import { showMessage } from "../shell/notices.js";
+import { clamp } from "../numbers.js";
 
 /**
  * @import * as OSD from "openseadragon"
- * @import { Slide } from "./api.js"
- * @import { View } from "./address.js"
+ * @import { Slide } from "../shell/api.js"
+ * @import { View } from "../shell/address.js"
  */
 
 /** @type {typeof import("openseadragon")} A classic script, loaded before this module. */

@@ -1,8 +1,8 @@
-import { create, find } from "./dom.js";
+import { create, find } from "../dom.js";
 
 /**
  * @import { SlideList } from "./slide-list.js"
- * @import { Stage } from "./stage.js"
+ * @import { Stage } from "../viewer/stage.js"
  *
  * @typedef {object} Shortcut
  * @property {string} does

@@ -1,5 +1,5 @@
-import { isDrawn, pyramidOf, viewOf } from "../viewer/geometry.js";
-import { knownTile } from "../viewer/internals.js";
+import { isDrawn, pyramidOf, viewOf } from "../../plugin/viewer/geometry.js";
+import { knownTile } from "../../plugin/viewer/internals.js";
 
 /** Points a side at which the view is tested. They move each frame, so the integral is unbiased. */
 const GRID = 24;
