@@ -13,10 +13,10 @@ import numpy as np
 import psutil
 import typer
 
+from benchmarks.harness.server import Server, serve, wait_until
 from benchmarks.load.replay import framed, messages, moving_samples, open_socket, replay, run
 from benchmarks.load.tiles import request, tile_urls
 from foreslide.filters import Sample
-from tests.support.server import Server, serve, wait_until
 
 READINGS = 60
 SETTLING_READINGS = 12

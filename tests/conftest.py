@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.server import serve
+from benchmarks.harness.server import serve
+
+pytest_plugins = ["tests.slides.fixtures"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]

@@ -12,8 +12,8 @@ from typer import Option
 
 from foreslide.app.traces import TraceError
 
+from ..harness.link import LinkShape
 from .budgets import SETTINGS, SWEEP, TUNED_OVER_HTTP2, Settings
-from .link import LinkShape
 from .measures import summarise
 from .people import read_people
 from .plot import plot_sweep

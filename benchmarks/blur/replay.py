@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import numpy as np
 from playwright.async_api import Browser, JSHandle, async_playwright
 
-from .link import LinkShape, ShapedLink
+from ..harness.link import LinkShape, ShapedLink
 from .measures import Outcome, waits_until_sharp
 from .script import VIEWER_PX, Script
 from .servers import Servers

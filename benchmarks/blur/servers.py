@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import httpx
 
-from tests.support.server import serve, wait_until
+from benchmarks.harness.server import serve, wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 

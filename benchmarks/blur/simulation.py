@@ -12,7 +12,7 @@ from foreslide.filters.cursor.predictor import TICK_MS, Predictor, Sample
 from foreslide.filters.view.forecast import ViewForecaster
 from foreslide.filters.view.geometry import Gesture
 
-from .link import LinkShape
+from ..harness.link import LinkShape
 from .script import VIEWER_PX, Script
 
 TRAILING_SAMPLES = 3

@@ -14,8 +14,8 @@ from typer import Option
 
 from foreslide.filters import load_model
 
+from ..harness.link import LinkShape
 from .budgets import SETTINGS, Settings
-from .link import LinkShape
 from .people import read_people
 from .scenarios import DEFAULT_ZOOM, write_script
 from .simulation import session_of, simulator

@@ -16,8 +16,8 @@ import psutil
 import typer
 from websockets.asyncio.client import ClientConnection
 
+from benchmarks.harness.server import Server, running, serve
 from foreslide.filters import Sample
-from tests.support.server import Server, running, serve
 
 from .replay import TICK_S, framed, messages, moving_samples, open_socket, replay, run
 from .tiles import tiles_flat_out

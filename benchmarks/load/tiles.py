@@ -11,7 +11,7 @@ from multiprocessing.sharedctypes import Synchronized
 
 import httpx
 
-from tests.support.server import Server, wait_until
+from benchmarks.harness.server import Server, wait_until
 
 from .replay import open_socket, run
 

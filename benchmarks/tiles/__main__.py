@@ -22,9 +22,9 @@ from PIL import Image
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.harness.server import serve
+from benchmarks.harness.slides import write_slide
 from foreslide.app.slides.slide import JPEG_QUALITY
-from tests.support.server import serve
-from tests.support.slides import write_slide
 
 from .cases import Case, Request, make_cases
 from .client import RefusedError, fetch, get

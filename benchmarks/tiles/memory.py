@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from tests.support.server import serve
+from benchmarks.harness.server import serve
 
 from .client import fetch, get
 

@@ -13,10 +13,10 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from benchmarks.harness.server import serve, wait_until
+from benchmarks.harness.slides import write_slide
 from tests.support.browser import chromium, drag, open_page
 from tests.support.programs import require
-from tests.support.server import serve, wait_until
-from tests.support.slides import write_slide
 from tests.support.sockets import ask, sample
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.harness.server import clean_environment, running
 from tests.page.viewer import pixels_at_middle, visit, wait_until_sharp
 from tests.support.browser import chromium
 from tests.support.programs import require
-from tests.support.server import clean_environment, running
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("app", "filters", "static")

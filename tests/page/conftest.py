@@ -1,10 +1,10 @@
 import pytest
 from PIL import Image
 
+from benchmarks.harness.server import serve
+from benchmarks.harness.slides import picture, write_fluorescence, write_slide
 from tests.page.viewer import ODD_NAME, visit
 from tests.support.browser import chromium
-from tests.support.server import serve
-from tests.support.slides import picture, write_fluorescence, write_slide
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import numpy as np
 from playwright.sync_api import expect
 from pytest import approx
 
+from benchmarks.harness.server import wait_until
 from foreslide.filters.cursor.stroke import speed
 from tests.page.viewer import (
     ask_viewers,
@@ -21,7 +22,6 @@ from tests.page.viewer import (
     wait_until_sharp,
 )
 from tests.support.browser import TIMEOUT_MS, drag
-from tests.support.server import wait_until
 
 # Reads the overlay at the moment that it is drawn, since it soon goes stale.
 WATCH_OVERLAY = """() => {

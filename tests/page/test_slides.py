@@ -5,6 +5,8 @@ import re
 import tifffile
 from playwright.sync_api import expect
 
+from benchmarks.harness.server import serve, wait_until
+from benchmarks.harness.slides import write_slide
 from tests.page.viewer import (
     ODD_NAME,
     address,
@@ -14,8 +16,6 @@ from tests.page.viewer import (
     visit,
     wait_until_sharp,
 )
-from tests.support.server import serve, wait_until
-from tests.support.slides import write_slide
 
 
 def test_a_name_stays_text(page, lab):

@@ -5,6 +5,8 @@ import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
+from benchmarks.harness.server import wait_until
+from benchmarks.harness.slides import picture
 from tests.page.viewer import (
     address,
     ask_viewers,
@@ -17,8 +19,6 @@ from tests.page.viewer import (
     wait_until_sharp,
 )
 from tests.support.browser import drag
-from tests.support.server import wait_until
-from tests.support.slides import picture
 
 
 @pytest.fixture

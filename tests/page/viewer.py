@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+from benchmarks.harness.server import wait_until
 from tests.support.browser import TIMEOUT_MS, open_page
-from tests.support.server import wait_until
 
 ODD_NAME = "<b>é 日本 🔬 #%.tiff"
 

@@ -1,14 +1,11 @@
 from contextlib import ExitStack
 
-import httpx
 import pytest
-import tifffile
 
 from tests.plugin.driver import HEIGHT, TOKEN, WIDTH, Viewer
 from tests.plugin.portal import ROOT, running_portal
 from tests.support.browser import chromium, open_page
-from tests.support.server import serve, wait_until
-from tests.support.slides import write_slide
+from tests.support.served_slide import serve_slide
 
 
 @pytest.fixture(scope="module")
@@ -57,21 +54,9 @@ def open_viewer(browser, portal):
 
 @pytest.fixture(scope="session")
 def service(shared_portal, tmp_path_factory):
-    """The real service, on another origin than the page and behind a token.
-
-    Its slide has 16 by 16 tiles at level 12, of which the first is corrupt.
-    """
-    slide = write_slide(tmp_path_factory.mktemp("slides") / "slide.tiff", 4096, 4096)
-    with tifffile.TiffFile(slide) as tiff:
-        offset, size = tiff.pages[0].dataoffsets[0], tiff.pages[0].databytecounts[0]
-    with slide.open("r+b") as file:
-        file.seek(offset)
-        file.write(b"\x55" * size)
-    with serve(slide, "--allow-origin", shared_portal.url, "--token", TOKEN) as server:
-        server.headers = {"Authorization": f"Bearer {TOKEN}"}
-        with httpx.Client(headers=server.headers, timeout=30, trust_env=False) as http:
-            (listed,) = wait_until(lambda: http.get(f"{server.url}/v1/slides").json()["slides"])
-        server.dzi = listed["dzi"]
+    """The real service, on another origin than the page and behind a token."""
+    folder = tmp_path_factory.mktemp("slides")
+    with serve_slide(folder, TOKEN, "--allow-origin", shared_portal.url) as server:
         yield server
 
 

@@ -48,6 +48,7 @@ class Portal(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.folders = {
+            "page": ROOT / "static/page",
             "plugin": ROOT / "static/plugin",
             "osd5": ROOT / "node_modules/openseadragon5/build/openseadragon",
             "osd6": ROOT / "node_modules/openseadragon/build/openseadragon",

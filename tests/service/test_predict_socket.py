@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.harness.server import wait_until
 from foreslide.app.prediction.messages import parse_reply
 from foreslide.filters import Sample, load_model
-from tests.support.server import wait_until
 from tests.support.sockets import ask, configure, open_socket, receive, sample
 
 STROKE = [Sample(100 * tick, 20 * tick**2, 300 - 9 * tick, 1) for tick in range(8)]

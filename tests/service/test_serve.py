@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from typer.testing import CliRunner
 
+from benchmarks.harness.server import FORESLIDE, clean_environment
 from foreslide.app.cli import cli
 from foreslide.app.service.settings import Settings
-from tests.support.server import FORESLIDE, clean_environment
 from tests.support.settings import settings_from
 
 

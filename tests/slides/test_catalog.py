@@ -10,13 +10,13 @@ import pytest
 import tifffile
 from PIL import Image
 
+from benchmarks.harness.server import wait_until
+from benchmarks.harness.slides import picture, write_slide
 from foreslide.app.slides import SlideError, SlideLibrary, catalog
 from foreslide.app.slides.open_slides import MAX_OPEN_SLIDES
 from foreslide.app.slides.sources.folder import Discovery
 from tests.slides.viewer import difference
 from tests.slides.writers import label, write_deepzoom, write_dicom, write_mirax
-from tests.support.server import wait_until
-from tests.support.slides import picture, write_slide
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.harness.slides import picture
 from foreslide.app.service.slide_api.urls import parse_tile_url
 from foreslide.app.slides import SlideError
 from foreslide.app.slides.formats.deepzoom import parse_descriptor
@@ -18,7 +19,6 @@ from foreslide.app.slides.formats.tiff.metadata import parse_aperio, parse_ome, 
 from foreslide.app.slides.reader import Box
 from foreslide.app.slides.rendering.channels import composite, parse_channels
 from tests.slides.viewer import decode
-from tests.support.slides import picture
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 

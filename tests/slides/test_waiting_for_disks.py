@@ -9,11 +9,12 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from benchmarks.harness.slides import write_slide
 from foreslide.app.slides import SlideLibrary
 from foreslide.app.slides import open_slides as shelf
+from foreslide.app.slides.address import TileAddress
 from foreslide.app.slides.formats import files
 from foreslide.app.slides.formats.tiff import page as tiff_page
-from tests.support.slides import write_slide
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "RWF_NOWAIT"), reason="needs Linux")
 
@@ -49,7 +50,7 @@ def tile_and_where_it_was_read(path, monkeypatch):
         (entry,), _ = await slides.catalog.search("")
         await slides.open(entry)
         monkeypatch.setattr(tiff_page, "read_bytes", read_bytes)
-        return await slides.tile(f"/v1/slides/{entry.id}/slide_files/9/1_1.jpeg", 0)
+        return await slides.tile(TileAddress(entry.id, (9, 1, 1)), 0)
 
     with closing(SlideLibrary([path])) as slides:
         return asyncio.run(scenario(slides)).data, readers

@@ -11,7 +11,7 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
-from tests.support.slides import shrink
+from benchmarks.harness.slides import shrink
 
 LABEL_COLOR = (255, 0, 255)
 """In no `picture`, so that it shows wherever a label leaks."""

@@ -3,8 +3,8 @@ from unittest import mock
 
 from typer.testing import CliRunner
 
+from benchmarks.harness.server import clean_environment
 from foreslide.app.cli import cli
-from tests.support.server import clean_environment
 
 
 def settings_from(arguments, variables):

@@ -13,7 +13,7 @@ from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed
 from websockets.uri import parse_uri
 
-from tests.support.server import serve, wait_until
+from benchmarks.harness.server import serve, wait_until
 from tests.support.sockets import ask, close_code, configure, open_socket, receive, sample
 
 both_sockets = pytest.mark.parametrize("name", ["predict", "tiles"])

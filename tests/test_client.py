@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from benchmarks.harness.server import serve
 from foreslide.app.client import ProtocolError, View, connect
 from tests.support.programs import require
-from tests.support.server import serve
 from tests.support.sockets import ask, open_socket
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[1] / "docs"
 TOKEN = "a/b+c?>>>~"
 
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { plannerFactory } from "../../benchmarks/blur/strategies.js";
-import { between, screenOffset, shifted } from "../../static/plugin/planning/geometry.js";
-import { Planner } from "../../static/plugin/planning/planner.js";
+import { plannerFactory } from "../../../benchmarks/blur/strategies.js";
+import { between, screenOffset, shifted } from "../../../static/plugin/planning/geometry.js";
+import { Planner } from "../../../static/plugin/planning/planner.js";
 
 const TOP = 16;
 const pyramid = {

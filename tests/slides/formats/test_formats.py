@@ -7,6 +7,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from benchmarks.harness.slides import picture, shrink, write_slide
 from tests.slides.viewer import decode, difference
 from tests.slides.writers import (
     encoded,
@@ -16,7 +17,6 @@ from tests.slides.writers import (
     write_mirax,
     write_svs,
 )
-from tests.support.slides import picture, shrink, write_slide
 
 WIDTH, HEIGHT = 1055, 799
 PIXELS = picture(WIDTH, HEIGHT)

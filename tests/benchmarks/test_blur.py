@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from benchmarks.blur.link import Direction, LinkShape, ShapedLink
 from benchmarks.blur.measures import Outcome, waits_until_sharp
 from benchmarks.blur.people import read_people
 from benchmarks.blur.plot import plot_sweep
@@ -18,8 +17,9 @@ from benchmarks.blur.script import VIEWER_PX, Script
 from benchmarks.blur.servers import CHECKOUT
 from benchmarks.blur.simulation import session_of, simulator
 from benchmarks.blur.tune import Point, best_within, search
+from benchmarks.harness.link import Direction, LinkShape, ShapedLink
+from benchmarks.harness.slides import write_slide
 from foreslide.filters import load_model
-from tests.support.slides import write_slide
 
 SLIDE_PX = 16384 + 16384j
 SLOW = LinkShape.parse("200ms,10Mbit")

@@ -12,12 +12,19 @@ from foreslide.app.service.sockets.tile_messages import MAX_REQUESTS
 from foreslide.app.service.sockets.tiles import _Conversation
 from foreslide.app.slides import Tile
 from tests.plugin.driver import decode
+from tests.support.served_slide import serve_slide
 from tests.support.sockets import TIMEOUT_S, close_code, open_socket
 
 
 def tiles(*get, **more):
     requests = [dict(zip(("id", "url", "priority"), one, strict=False)) for one in get]
     return json.dumps({"type": "tiles", "get": requests, **more})
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with serve_slide(tmp_path_factory.mktemp("slides"), "secret") as server:
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -110,13 +117,18 @@ class Congested:
         self.sent.append(decode(data))
         await self.may_send.wait()
 
-    async def tile(self, url, priority):
+    async def tile(self, address, priority):
+        url = address.slide_id
         self.reading[url] = priority
         try:
             await self.may_read.wait()
         finally:
             del self.reading[url]
         return Tile(b"tile", "1")
+
+
+def url_in(slide_id):
+    return f"/v1/slides/{slide_id}/slide_files/0/0_0.jpeg"
 
 
 def converse(script):
@@ -144,8 +156,8 @@ def converse(script):
 def test_on_a_congested_link_urgent_tiles_overtake_and_cancelled_ones_are_not_sent():
     async def script(link, say):
         link.may_read.set()
-        await say(tiles(*[(n, str(n), 2) for n in range(1, 6)]))
-        await say(tiles((6, "6", 1), (7, "7", 0), promote=[5], cancel=[2]))
+        await say(tiles(*[(n, url_in(n), 2) for n in range(1, 6)]))
+        await say(tiles((6, url_in(6), 1), (7, url_in(7), 0), promote=[5], cancel=[2]))
         link.may_send.set()
         await say()
 
@@ -157,7 +169,7 @@ def test_on_a_congested_link_urgent_tiles_overtake_and_cancelled_ones_are_not_se
 
 def test_promotion_and_cancellation_reach_the_librarys_queue():
     async def script(link, say):
-        await say(tiles((1, "a", 2), (2, "b", 2), (3, "c", 2)))
+        await say(tiles((1, url_in("a"), 2), (2, url_in("b"), 2), (3, url_in("c"), 2)))
         await say(tiles(promote=[1], cancel=[2]))
 
         assert link.reading == {"a": 0, "c": 2}

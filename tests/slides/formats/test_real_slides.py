@@ -10,7 +10,7 @@ from PIL import Image
 
 from tests.slides.viewer import difference
 
-SLIDES = Path(__file__).parents[3] / "shared" / "slides"
+SLIDES = Path(__file__).parents[4] / "shared" / "slides"
 
 
 def by_openslide(name):

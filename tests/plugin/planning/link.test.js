@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Link } from "../../static/plugin/planning/link.js";
+import { Link } from "../../../static/plugin/planning/link.js";
 
 /** Sends bursts of 10 kB tiles through a bottleneck, with a second's rest after each. */
 function exercise(link, { roundTripMs, bytesPerMs, burst = 20, from = 0, bursts = 25 }) {

@@ -8,10 +8,10 @@ import httpx
 import numpy as np
 import pytest
 
+from benchmarks.harness.server import serve, wait_until
+from benchmarks.harness.slides import fluorescence, picture, write_fluorescence, write_slide
 from tests.slides.viewer import Site, decode, difference
 from tests.slides.writers import write_deepzoom, write_mirax
-from tests.support.server import serve, wait_until
-from tests.support.slides import fluorescence, picture, write_fluorescence, write_slide
 
 
 @pytest.fixture
@@ -128,7 +128,7 @@ def test_the_real_server_guards_tiles_and_serves_them_under_a_prefix(path):
 
 
 def test_the_example_in_the_manual_saves_a_grey_channel(show, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "slides.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "slides.md").read_text(encoding="utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     site = show(write_fluorescence(tmp_path / "a.ome.tif", 300, 300))
     command = [sys.executable, "-c", example, str(site.http.base_url).rstrip("/")]

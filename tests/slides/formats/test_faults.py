@@ -5,9 +5,9 @@ import pytest
 import tifffile
 from PIL import Image
 
+from benchmarks.harness.slides import picture, write_slide
 from tests.slides.viewer import difference
 from tests.slides.writers import label, overwrite_tile, write_deepzoom, write_mirax
-from tests.support.slides import picture, write_slide
 
 
 def claim(path, **tags):

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from websockets.exceptions import InvalidStatus
 
+from benchmarks.harness.server import serve, wait_until
+from benchmarks.harness.slides import write_slide
 from foreslide.app.service.access.checks import host_allowed
 from foreslide.app.service.access.sign_in import Cookie
 from foreslide.app.service.app import create_app
 from foreslide.app.service.settings import Settings
 from tests.support.browser import chromium, open_page
-from tests.support.server import serve, wait_until
-from tests.support.slides import write_slide
 from tests.support.sockets import ask, open_socket, sample
 
 TOKEN = "s3cret/+=?>>>~token"

@@ -3,9 +3,9 @@ import pytest
 import tifffile
 from PIL import Image
 
+from benchmarks.harness.slides import fluorescence, write_fluorescence
 from tests.slides.viewer import difference
 from tests.slides.writers import label
-from tests.support.slides import fluorescence, write_fluorescence
 
 PLANES = fluorescence(600, 500)
 

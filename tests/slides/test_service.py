@@ -9,14 +9,15 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from benchmarks.harness.server import wait_until
+from benchmarks.harness.slides import picture, write_slide
 from foreslide.app.service.slide_api.urls import parse_tile_url
 from foreslide.app.slides import SlideError, SlideLibrary, pool
 from foreslide.app.slides import service as library
+from foreslide.app.slides.address import TileAddress
 from foreslide.app.slides.cache import ENTRY_OVERHEAD_BYTES, Cache
 from foreslide.app.slides.slide import Slide
 from tests.slides.viewer import difference
-from tests.support.server import wait_until
-from tests.support.slides import picture, write_slide
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_visible_tiles_go_first_cancelled_ones_never_and_stored_ones_do_not_wait
 
         tasks = [await queue(row, priority) for row, priority in enumerate([9, 2, 1, 0, 1, 0])]
         tasks.pop(2).cancel()
-        await slides.tile(f"/v1/slides/{entry.id}/slide_files/11/0_0.jpeg", 9)
+        await slides.tile(TileAddress(entry.id, (11, 0, 0)), 9)
         assert started == [0]
         go.set()
         await asyncio.gather(*tasks)

@@ -1,0 +1,1 @@
+"""Real servers, links and slides, which the benchmarks and the tests share."""
