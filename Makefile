@@ -24,6 +24,7 @@ test: .venv/.dev
 lint: .venv/.dev
 	$(ENV) ruff check .
 	$(ENV) ruff format --check .
+	$(ENV) PYTHONPATH=. lint-imports --no-cache
 	links=$$(mktemp -d) && trap 'rm -r "$$links"' EXIT && ln -s "$(CURDIR)" "$$links/foreslide" && \
 	cd "$$links" && $(ENV) mypy --strict --config-file foreslide/pyproject.toml \
 		--cache-dir foreslide/.mypy_cache -p foreslide.app -p foreslide.filters

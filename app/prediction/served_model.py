@@ -2,28 +2,33 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 
-from ...filters import load_model
-from ..service.metrics import Metrics
-from ..service.settings import Settings
+from ...filters import Model
 from ..traces.recording import Recorder
 from .messages import ConfigureMessage, SampleMessage
 from .session import Session
 
 
 class Predictions:
-    def __init__(self, settings: Settings, metrics: Metrics, recorder: Recorder | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        name: str,
+        on_scored: Callable[[float, float], None],
+        recorder: Recorder | None,
+    ) -> None:
         self.warm = asyncio.Event()
-        self._model = load_model(settings.model)
-        self._name = settings.predictor
-        self._metrics = metrics
+        self._model = model
+        self._name = name
+        self._on_scored = on_scored
         self._recorder = recorder
 
     def session(self) -> Session:
         return Session(
             self._model.predictor(self._name),
-            on_scored=self._metrics.score,
+            on_scored=self._on_scored,
             recording=self._recorder.session() if self._recorder else None,
         )
 

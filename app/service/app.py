@@ -12,6 +12,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from ...filters import load_model
 from ..prediction.served_model import Predictions
 from ..slides import SlideLibrary
 from ..traces.recording import Recorder
@@ -67,7 +68,9 @@ def create_app(settings: Settings) -> FastAPI:
     if settings.record:
         recorder = resources.enter_context(closing(_open_recorder(settings.record)))
         metrics.watch_recorder(recorder)
-    predictions = app.state.predictions = Predictions(settings, metrics, recorder)
+    predictions = app.state.predictions = Predictions(
+        load_model(settings.model), settings.predictor, metrics.score, recorder
+    )
 
     def guard(name: str, max_rate: float) -> SocketGuard:
         return SocketGuard(

@@ -180,8 +180,8 @@ def test_promotion_and_cancellation_reach_the_librarys_queue():
 def test_unanswered_requests_are_limited_and_their_ids_are_unique():
     async def script(link, say):
         link.may_send.set()
-        await say(tiles(*[(n, str(n)) for n in range(MAX_REQUESTS)]))
-        await say(tiles((0, "again"), (999, "more")))
+        await say(tiles(*[(n, url_in(n)) for n in range(MAX_REQUESTS)]))
+        await say(tiles((0, url_in("again")), (999, url_in("more"))))
 
         assert [(reply["id"], reply["code"]) for reply in link.sent] == [
             (None, "duplicate_id"),

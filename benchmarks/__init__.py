@@ -1,0 +1,1 @@
+"""Measurements of Foreslide beside its peers. docs/benchmarks.md has the results."""
