@@ -138,9 +138,18 @@ export function gapPx(tile, view) {
 }
 
 /**
- * A number that names a tile, for pyramids of up to 2^22 tiles a side.
- * @param {{level: number, x: number, y: number}} tile
+ * A number that names a tile, for pyramids of up to 2^23 tiles a side. Up to 4,096 tiles a side it
+ * fits in 30 bits, and a Map finds such keys much faster.
+ * @param {number} level
+ * @param {number} x
+ * @param {number} y
  */
+export function keyAt(level, x, y) {
+  const low = level | ((x & 4095) << 6) | ((y & 4095) << 18);
+  return (x | y) < 4096 ? low : low + 2 ** 30 * ((x >> 12) + 2048 * (y >> 12));
+}
+
+/** @param {import("./types.js").Place} tile */
 export function tileKey({ level, x, y }) {
-  return (x * 2 ** 22 + y) * 64 + level;
+  return keyAt(level, x, y);
 }

@@ -1,5 +1,8 @@
 /** Measures the link from the tiles that cross it, and says how many to keep in flight. */
 
+/** The size to expect of a tile when nothing better is known. */
+export const USUAL_TILE_BYTES = 15_000;
+
 /** Requests beyond those that fill the link wait where they can be neither reordered nor dropped. */
 const QUEUE_MS = 60;
 const MIN_SLOTS = 6;
@@ -13,8 +16,8 @@ export class Link {
   #quickest = { period: -Infinity, now: Infinity, before: Infinity };
   #lastArrival = -Infinity;
   // The sums start as if four tiles had come at 20 Mbit/s.
-  #all = { tiles: 4, bytes: 60_000 };
-  #backToBack = { bytes: 60_000, ms: 24 };
+  #all = { tiles: 4, bytes: 4 * USUAL_TILE_BYTES };
+  #backToBack = { bytes: 4 * USUAL_TILE_BYTES, ms: 24 };
 
   /**
    * Notes a finished download.
@@ -46,9 +49,14 @@ export class Link {
     return this.#backToBack.bytes / Math.max(this.#backToBack.ms, 1);
   }
 
+  /** The running average of a tile's size. */
+  get tileBytes() {
+    return this.#all.bytes / this.#all.tiles;
+  }
+
   /** How many downloads keep the link full with only a short queue. */
   get slots() {
-    const tilesPerMs = (this.bytesPerMs * this.#all.tiles) / this.#all.bytes;
+    const tilesPerMs = this.bytesPerMs / this.tileBytes;
     const slots = Math.ceil(tilesPerMs * (this.roundTripMs + QUEUE_MS));
     return Math.min(Math.max(slots, MIN_SLOTS), MAX_SLOTS);
   }

@@ -35,7 +35,29 @@
 
 /** @typedef {{t: number, view: {moves: Move[]}}} Forecast A `prediction` message. */
 
-/** @typedef {{roundTripMs: number, bytesPerMs: number}} LinkEstimate */
+/**
+ * @typedef {object} LinkEstimate
+ * @property {number} roundTripMs
+ * @property {number} bytesPerMs
+ * @property {number} tileBytes The running average of a downloaded tile's size.
+ */
+
+/** @typedef {"thrifty" | "balanced" | "generous"} Budget */
+
+/** @typedef {{level: number, x: number, y: number}} Place A tile's level, column and row. */
+
+/**
+ * Whether a tile needs downloading. `held` is in the store or in the viewer; `coming` is in flight.
+ * @typedef {(level: number, x: number, y: number) => "missing" | "coming" | "held"} TileStates
+ */
+
+/**
+ * The pointer's latest position, in screen pixels from the centre of the viewer.
+ * @typedef {object} Cursor
+ * @property {number} x
+ * @property {number} y
+ * @property {"hover" | "canvas" | "navigator" | "touch"} gesture
+ */
 
 /**
  * @typedef {object} Situation
@@ -44,6 +66,11 @@
  * @property {View} target Where the viewer's springs are heading.
  * @property {Forecast | null} forecast The newest one, or null without the service.
  * @property {LinkEstimate} link
+ * @property {TileStates} [stateOf] By default every tile is missing.
+ * @property {Cursor | null} [cursor] Null until the pointer has been over this viewer.
+ * @property {Budget} [budget] By default `balanced`.
+ * @property {number} [chanceShown] Below 1 for an image that is not on screen but may be next, such
+ *   as a neighbouring focal plane. All its tiles are then guesses, weighted by this chance.
  */
 
 /**
@@ -51,8 +78,18 @@
  * @property {number} level
  * @property {number} x The column.
  * @property {number} y The row.
- * @property {"visible" | "path" | "ring" | "forecast"} tier
+ * @property {"visible" | "path" | "backdrop" | "ring" | "forecast"} tier
  * @property {number} worth Higher goes first; comparable between tiers and between images.
+ * @property {boolean} [standsIn] A coarser tile to draw until the sharp ones above it arrive. It is
+ *   as urgent as a visible tile, and goes to the viewer as soon as it is held.
+ */
+
+/**
+ * What the plug-in calls, once for each image.
+ * @typedef {object} TilePlanner
+ * @property {(situation: Situation) => PlannedTile[]} plan Every tile that is wanted now, held or
+ *   not, in the order in which to fetch them. Gives the last array again if nothing has changed.
+ * @property {(tile: Place, bytes: number) => void} [arrived] Notes a download of a known size.
  */
 
 export {};
