@@ -30,3 +30,42 @@ class UnavailableError(SlideError):
 
     status = 503
     code = "unavailable"
+
+
+class AbandonedError(UnavailableError):
+    """Ends work for which nobody is waiting."""
+
+
+class SlideCopyingError(UnavailableError):
+    """A remote slide that needs a real file is still being copied."""
+
+    code = "slide_copying"
+
+    def __init__(self, copied_bytes: int, total_bytes: int) -> None:
+        super().__init__(
+            f"the slide is being copied from its storage: {copied_bytes / 1e6:.0f} of "
+            f"{total_bytes / 1e6:.0f} MB"
+        )
+        self.copied_bytes, self.total_bytes = copied_bytes, total_bytes
+
+
+class SlideChangedError(SlideError):
+    status = 409
+    code = "slide_changed"
+
+    def __init__(self) -> None:
+        super().__init__("the slide's file has been replaced; fetch its description again")
+
+
+class ForbiddenError(SlideError):
+    status = 403
+    code = "forbidden"
+
+
+class InvalidRequestError(SlideError):
+    status = 400
+    code = "invalid_request"
+
+
+STORAGE_FAULTS = (UnavailableError, SlideChangedError, SlideNotFoundError)
+"""Errors that say nothing against a file's content. A broad `except` must let them through."""

@@ -1,0 +1,101 @@
+"""A slide's bytes, wherever they are kept. Formats read through this and never see an address."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+
+class SlideFile(ABC):
+    """One version of one file. Safe to use from several threads, with nothing to close.
+
+    A read raises `SlideChangedError` once the file has been replaced, and `OSError` or
+    `UnavailableError` when the storage fails. Formats let these through as they are.
+    """
+
+    name: str
+    """The file's own name, without its folder."""
+    size: int
+    identity: Hashable
+    """Differs between files and between versions of a file, so it can be part of a cache key."""
+    path: Path | None = None
+    """Where it is on this machine; None for a file in a bucket or on a web server."""
+
+    @abstractmethod
+    def read(self, offset: int, length: int, *, wait: bool = True) -> bytes:
+        """Give exactly these bytes, or raise `UnreadableTileError` if the file ends first.
+
+        Unless it may `wait`, it raises `BlockingIOError` for bytes that are not in memory.
+        """
+
+    def expect(self, ranges: Sequence[tuple[int, int]]) -> None:  # noqa: B027 (optional)
+        """Announce the (offset, length) ranges about to be read, to fetch them all at once."""
+
+    @abstractmethod
+    def open(self) -> BinaryIO:
+        """Give a seekable stream for parsing headers. Remote files read ahead for it."""
+
+    @abstractmethod
+    def sibling(self, name: str) -> "SlideFile | None":
+        """Find another file of the slide by its path from this file's folder, with `/`.
+
+        A change to a sibling is a change to the slide. Gives None if it is missing, and raises
+        `SlideError` if it lies outside what is served.
+        """
+
+    @abstractmethod
+    def sibling_names(self) -> list[str]:
+        """Name the files in this file's folder, itself included."""
+
+    @abstractmethod
+    def read_beside(self, name: str, start: int = 0, stop: int | None = None) -> bytes | None:
+        """Read one of very many small files, such as a Zarr chunk or a Deep Zoom tile.
+
+        `name` is a path below this file's folder. `start` and `stop` slice the file as Python
+        does, but only `start` may be negative, and then with no `stop`. It costs one request, gives
+        None for a missing file, and does not count towards the slide's version.
+        """
+
+    @abstractmethod
+    def local_path(self) -> Path:
+        """Give a real file, with the slide's other files beside it, for libraries that need one.
+
+        For a remote slide this starts a copy, and raises `SlideCopyingError` until it is done.
+        """
+
+
+class RangeStream(io.RawIOBase):
+    """A seekable stream over a `SlideFile`, in which each read is one call of its `read`."""
+
+    def __init__(self, file: SlideFile) -> None:
+        self.name = file.name
+        self._file = file
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._file.size}
+        if origins[whence] + offset < 0:
+            raise ValueError("it points to before the start of the file")
+        self._position = origins[whence] + offset
+        return self._position
+
+    def readinto(self, buffer: "memoryview | bytearray") -> int:  # type: ignore[override]
+        target = memoryview(buffer).cast("B")
+        length = max(min(len(target), self._file.size - self._position), 0)
+        if length:
+            target[:length] = self._read(self._position, length)
+        self._position += length
+        return length
+
+    def readall(self) -> bytes:
+        return self.read(max(self._file.size - self._position, 0))
+
+    def _read(self, offset: int, length: int) -> bytes:
+        return self._file.read(offset, length)
