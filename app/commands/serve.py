@@ -1,6 +1,8 @@
 """`foreslide serve`, whose flags are made from the fields of `Settings`."""
 
 import inspect
+import os
+import re
 from typing import Annotated, Any
 
 import typer
@@ -8,20 +10,26 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from ..service.annotation_api.settings import AnnotationSettings
 from ..service.settings import Settings
 from ._messages import fail
 
 # A help panel starts at each of these fields.
 _PANELS = {
-    "paths": "Serving",
+    "paths": "Slides",
+    next(iter(AnnotationSettings.model_fields)): "Annotations",
+    "host": "Serving",
     "model": "Prediction",
     "token": "Access",
     "max_sample_rate": "Limits",
 }
+_URL_START = r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/@]*@)?(?:\[[^]/]*\]|[^/:;]*)(?::\d+(?![^/:;?]))?"
+_PATH_OR_URL = re.compile(rf"{_URL_START}[^{os.pathsep}]*|[^{os.pathsep}]+")
 
 
 def serve(**options: Any) -> None:
     """Serve slides, the viewer and predictions."""
+    options["paths"] = options["paths"] or split_paths(os.environ.get("FORESLIDE_PATHS", ""))
     try:
         settings = Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
@@ -33,6 +41,13 @@ def serve(**options: Any) -> None:
         run(settings)
     except StartupError as error:
         fail(str(error))
+
+
+def split_paths(text: str) -> list[str]:
+    """Split as in `PATH`, but not at a URL's scheme or port. Several lines are one path each."""
+    if "\n" in text.strip():
+        return [line.strip() for line in text.splitlines() if line.strip()]
+    return _PATH_OR_URL.findall(text.strip("\r\n"))
 
 
 def _flag(name: str) -> str:
@@ -47,7 +62,7 @@ def _describe(error: ErrorDetails) -> str:
 def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     variable = f"FORESLIDE_{name.upper()}"
     declaration = (
-        typer.Argument(envvar=variable, help=field.description, metavar="PATH")
+        typer.Argument(help=f"{field.description} Or set {variable}.", metavar="PATH")
         if name == "paths"
         else typer.Option(
             _flag(name), envvar=variable, help=field.description, rich_help_panel=panel
@@ -56,7 +71,7 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
-        default=None if field.default in ([], "") else field.default,
+        default=None if field.default_factory or field.default in ([], "") else field.default,
         annotation=Annotated[field.annotation, declaration],
     )
 

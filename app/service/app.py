@@ -1,6 +1,7 @@
 """Puts the routes, the sockets and the access checks together."""
 
 import mimetypes
+import os
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
@@ -14,17 +15,18 @@ from starlette.types import Scope
 
 from ...filters import load_model
 from ..prediction.served_model import Predictions
-from ..slides import SlideLibrary
 from ..traces.recording import Recorder
 from .access.checks import HostCheck, OriginCheck, TokenCheck
 from .access.sign_in import sign_in_router
+from .annotation_api.wiring import add_annotation_routes
+from .context import Context
 from .headers import SecurityHeaders
 from .metrics import Metrics
 from .operations import operations_router
 from .prefix import PathPrefix
+from .problems import add_problem_handlers
 from .settings import Settings
-from .slide_api.routes import slide_router
-from .slide_api.tiles import TileShortcut
+from .slide_api.wiring import add_slide_routes
 from .sockets.guard import SocketGuard
 from .sockets.predict import predict_router
 from .sockets.tiles import tile_socket_router
@@ -63,6 +65,7 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
+    add_problem_handlers(app)
     metrics = Metrics()
     recorder = None
     if settings.record:
@@ -89,10 +92,9 @@ def create_app(settings: Settings) -> FastAPI:
     if settings.predict_only:
         app.mount("/static/plugin", _RevalidatedFiles(directory=STATIC / "plugin"))
     else:
-        library = resources.enter_context(closing(SlideLibrary(settings.paths, settings.cache_mb)))
-        metrics.watch_slides(library)
-        app.include_router(slide_router(library))
-        app.add_middleware(TileShortcut, library)
+        context = Context(resources, metrics.registry, tile_processes=1, cores=os.cpu_count() or 1)
+        library = add_slide_routes(app, settings, context)
+        add_annotation_routes(app, settings, context, library)
         app.include_router(tile_socket_router(library, guard("tiles", settings.max_tile_rate)))
         app.mount("/static", _RevalidatedFiles(directory=STATIC))
 
@@ -134,8 +136,9 @@ def _add_middleware(app: FastAPI, settings: Settings, metrics: Metrics) -> None:
             CORSMiddleware,
             allow_origins=settings.allow_origin,
             allow_credentials="*" not in settings.allow_origin,
+            allow_methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
             allow_headers=["*"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", "ETag"],
             allow_private_network=True,
         )
     app.add_middleware(OriginCheck, settings, metrics)

@@ -8,20 +8,18 @@ from itertools import accumulate
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
 from prometheus_client.core import (
     CounterMetricFamily,
-    GaugeMetricFamily,
     HistogramMetricFamily,
     Metric,
 )
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from ..slides import SlideLibrary
 from ..traces.recording import Recorder
 
 _LATENCY_BUCKETS_S = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1.0, math.inf)
 
 
-class _Reading(Collector):
+class Reading(Collector):
     """Reports figures that another part keeps for itself."""
 
     def __init__(self, read: Callable[[], Iterable[Metric]]) -> None:
@@ -52,7 +50,7 @@ class Metrics:
         self._answers = [0] * len(_LATENCY_BUCKETS_S)
         self._answering_s = 0.0
         self._scored = self._served_error = self._still_error = 0.0
-        registry.register(_Reading(self._read_predictions))
+        registry.register(Reading(self._read_predictions))
 
     def answered(self, seconds: float) -> None:
         self._answers[bisect_left(_LATENCY_BUCKETS_S, seconds)] += 1
@@ -81,30 +79,10 @@ class Metrics:
         errors.add_metric(["still"], self._still_error)
         yield errors
 
-    def watch_slides(self, library: SlideLibrary) -> None:
-        def read() -> Iterable[Metric]:
-            stats = library.stats()
-            for name, meaning, value in (
-                ("tile_cache_hits", "Tiles served from the cache.", stats.cache_hits),
-                ("tile_cache_misses", "Tiles that had to be encoded.", stats.cache_misses),
-                ("tiles_passed_through", "Tiles sent as stored.", stats.tiles_passed_through),
-                ("tile_errors", "Tiles that could not be read.", stats.tile_errors),
-            ):
-                yield CounterMetricFamily(f"foreslide_{name}", meaning, value)
-            for name, meaning, value in (
-                ("tile_cache_bytes", "What the cache holds.", stats.cache_bytes),
-                ("tile_cache_capacity_bytes", "What it may hold.", stats.cache_capacity_bytes),
-                ("open_slides", "Slides with an open handle.", stats.open_slides),
-                ("queued_tiles", "Tiles waiting for a thread.", stats.queued_tiles),
-            ):
-                yield GaugeMetricFamily(f"foreslide_{name}", meaning, value)
-
-        self.registry.register(_Reading(read))
-
     def watch_recorder(self, recorder: Recorder) -> None:
         def read() -> Iterable[Metric]:
             yield CounterMetricFamily(
                 "foreslide_unrecorded_samples", "Samples the disk did not take.", recorder.dropped
             )
 
-        self.registry.register(_Reading(read))
+        self.registry.register(Reading(read))

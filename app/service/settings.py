@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from ...filters.model import PREDICTOR_NAMES
+from .annotation_api.settings import AnnotationSettings
+from .slide_api.settings import SlideSettings
 
 _HOST_NAME = r"[a-z0-9_-]+(\.[a-z0-9_-]+)*"
 _ORIGIN = re.compile(rf"https?://({_HOST_NAME}|\[[0-9a-f:]+\])(:[0-9]{{1,5}})?")
@@ -17,19 +19,17 @@ _PATH_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 _TOKEN = re.compile(r"[!-~]{1,512}")
 
 
-class Settings(BaseModel):
+class Settings(AnnotationSettings, SlideSettings):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
     )
 
-    paths: list[Path] = Field([], description="Slides or folders. With none, a synthetic slide.")
     host: str = Field("127.0.0.1", min_length=1, description="The address to listen on.")
     port: int = Field(8000, ge=0, le=65535, description="The port; 0 picks a free one.")
     path_prefix: str = Field("", description="Serve under this path, such as /foreslide.")
     predict_only: bool = Field(
         False, description="Serve predictions and the plug-in, but no slides and no page."
     )
-    cache_mb: int = Field(512, ge=1, description="Memory for cached tiles, in MB.")
     log_format: Literal["text", "json"] = Field("text", description="The form of log lines.")
 
     model: Path | None = Field(None, description="A model from `foreslide train`.")

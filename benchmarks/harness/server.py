@@ -76,8 +76,10 @@ class Server:
 def serve(*arguments, env=None, port=0):
     """Start `foreslide serve ARGUMENTS`, and wait until it is healthy."""
     command = [*FORESLIDE, "serve", "--port", str(port), *map(str, arguments)]
-    with running(command, env=clean_environment() | (env or {})) as server:
-        yield server
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as data:
+        variables = clean_environment() | {"FORESLIDE_DATA": data} | (env or {})
+        with running(command, env=variables) as server:
+            yield server
 
 
 @contextmanager

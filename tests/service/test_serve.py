@@ -4,7 +4,6 @@ import os
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
@@ -50,9 +49,7 @@ def test_every_flag_is_also_a_variable():
     by_flag = settings_from([flag.removesuffix("=true") for flag in flags], {})
     variables = {f"FORESLIDE_{name.upper()}": value for name, value in values.items()}
     assert settings_from([], variables) == by_flag
-    assert by_flag.model_dump(exclude_defaults=True).keys() == Settings.model_fields.keys() - {
-        "paths"
-    }
+    assert by_flag.model_dump(exclude_defaults=True).keys() == values.keys()
 
 
 def test_variables_as_people_write_them():
@@ -60,7 +57,9 @@ def test_variables_as_people_write_them():
         ["--port", "82"],
         {
             "FORESLIDE_PORT": "81",
-            "FORESLIDE_PATHS": f"my slides{os.pathsep}more",
+            "FORESLIDE_PATHS": os.pathsep.join(
+                ["my slides", "s3://b/p", "https://h:8443/a.svs", "more"]
+            ),
             "FORESLIDE_ALLOW_ORIGIN": "https://A.example:443/, http://b.example:8080",
             "FORESLIDE_PATH_PREFIX": "viewer/",
             "FORESLIDE_TOKEN": "secret\n",
@@ -68,7 +67,7 @@ def test_variables_as_people_write_them():
         },
     )
     assert (settings.port, settings.path_prefix, settings.record) == (82, "/viewer", None)
-    assert settings.paths == [Path("my slides"), Path("more")]
+    assert settings.paths == ["my slides", "s3://b/p", "https://h:8443/a.svs", "more"]
     assert settings.allow_origin == ["https://a.example", "http://b.example:8080"]
     assert settings.token == "secret"
     assert "secret" not in repr(settings)

@@ -1,0 +1,18 @@
+"""What the service gives to each group of routes while the app is being built."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry
+
+
+@dataclass(frozen=True)
+class Context:
+    resources: ExitStack
+    """Closed when the service stops. That may never happen if it is mounted in another app."""
+    registry: CollectorRegistry
+    """This process's metrics. `/metrics` adds up those of all processes."""
+    tile_processes: int
+    """How many processes serve slides. Divide a total, such as the cache's size, by it."""
+    cores: int
+    """How many cores the whole service may use."""
