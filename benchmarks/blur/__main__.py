@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
@@ -14,14 +17,20 @@ from foreslide.app.traces import TraceError
 
 from ..harness.link import LinkShape
 from .budgets import SETTINGS, SWEEP, TUNED_OVER_HTTP2, Settings
+from .hamap import READING_S, comparison
+from .large_slide import enlarged
 from .measures import summarise
 from .people import read_people
 from .plot import plot_sweep
-from .replay import ReplayError, Trial, replay_all
-from .scenarios import DEFAULT_ZOOM, Scenario, ScenarioError, write_script
+from .replay import Conditions, ReplayError, Trial, replay_all
+from .scenarios import DEFAULT_ZOOM, Scenario, write_script
+from .script import ScenarioError
 from .servers import Transport, start_servers
 
 STEADY_FPS = 55
+WHOLE_SLIDE_PX = 80_000
+TUNED_HTTP2 = "tuned-http2"
+STRATEGIES = [*SETTINGS, TUNED_HTTP2]
 
 log = Console(stderr=True, markup=False, highlight=False)
 
@@ -35,9 +44,29 @@ def main(
     ] = None,
     link: Annotated[str, Option(help="Round trip and rate.")] = "200ms,10Mbit",
     scenario: Scenario = "scan",
-    strategies: Annotated[str, Option(help="Separated by commas.")] = ",".join(SETTINGS),
+    strategies: Annotated[
+        str | None, Option(help=f"Separated by commas. Default: {', '.join(STRATEGIES)}.")
+    ] = None,
     people: Annotated[int, Option(min=1, help="How many people's traces to replay.")] = 4,
-    seconds: Annotated[float, Option(min=1, help="The length of each person's session.")] = 80,
+    seconds: Annotated[
+        float | None, Option(min=1, help="Of each session. Default: 45 for `reading`, else 80.")
+    ] = None,
+    return_strokes: Annotated[
+        float | None,
+        Option(
+            min=0,
+            max=100,
+            help="The percentage of drags that a return stroke announces. "
+            "Default: 50 in `reading`, 100 in `scan` and `zoom`.",
+        ),
+    ] = None,
+    slide_px: Annotated[
+        int, Option(help="`reading` and `recording` repeat a smaller slide up to this side.")
+    ] = WHOLE_SLIDE_PX,
+    pixel_ratio: Annotated[float, Option(min=1, max=4, help="Device pixels per CSS pixel.")] = 1,
+    shared_link: Annotated[
+        bool, Option("--shared-link", help="All people read at once, over one link.")
+    ] = False,
     zoom: Annotated[
         float, Option(min=0.2, max=1, help="Screen pixels per slide pixel while panning.")
     ] = DEFAULT_ZOOM,
@@ -52,7 +81,7 @@ def main(
     seed: int = 0,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Measure blur, in viewport-seconds, and bytes for each way of fetching tiles."""
+    """Measure blur, softness and bytes for each way of fetching tiles."""
     try:
         shape = LinkShape.parse(link)
         variants = _variants(strategies, server, sweeping=sweep is not None)
@@ -60,25 +89,39 @@ def main(
         raise typer.BadParameter(str(error)) from None
 
     persons = read_people(traces, people)
-    title = (
-        f"{scenario}{'' if scenario == 'recorded' else ' (simulated)'}, {link}: "
-        f"{len(persons)} {'people' if traces else 'synthetic people'}, {seconds:g} s each, "
-        f"on {slide.name if slide else 'the synthetic slide'}"
+    seconds = seconds or (READING_S if scenario == "reading" else 80)
+    share = None if return_strokes is None else return_strokes / 100
+    conditions = Conditions(
+        shape, pixel_ratio, len(persons) if shared_link else at_once, shared_link
     )
-    log.print(title)
-    with start_servers(slide, server, predictor) as servers:
+    with ExitStack() as stack:
+        served = slide
+        if slide and scenario in ("reading", "recording"):
+            served = enlarged(slide, slide_px, Path(stack.enter_context(TemporaryDirectory())))
+        transports = (transport for _, _, transport in variants)
+        servers = stack.enter_context(start_servers(served, transports, predictor))
+        title = (
+            f"{scenario}{'' if scenario.startswith('record') else ' (simulated)'}, {link}: "
+            f"{len(persons)} {'people' if traces else 'synthetic people'}, {seconds:g} s each, "
+            f"on {slide.name if slide else 'the synthetic slide'} at "
+            f"{servers.slide_px.real:,.0f} × {servers.slide_px.imag:,.0f} px"
+        )
+        log.print(title)
+        shared = servers.slide_px, seconds, zoom, seed
         scripts = [
-            write_script(scenario, person, servers.slide_px, seconds, zoom, seed)
-            for person in persons
+            write_script(scenario, person, *shared, return_strokes=share, reader=reader)
+            for reader, person in enumerate(persons)
         ]
+        if scenario == "reading":
+            log.print(comparison(scripts))
         # Pages that run side by side replay different people, so their busiest moments differ.
-        trials = [Trial(script, *variant, shape) for variant in variants for script in scripts]
+        trials = [Trial(script, *variant) for variant in variants for script in scripts]
         outcomes = asyncio.run(
-            replay_all(trials, servers, at_once, lambda done: log.print(f"{done}/{len(trials)}"))
+            replay_all(trials, servers, conditions, lambda done: log.print(f"{done}/{len(trials)}"))
         )
 
     curves: dict[str, list[dict[str, Any]]] = {}
-    for index, (strategy, settings) in enumerate(variants):
+    for index, (strategy, settings, _) in enumerate(variants):
         figures = summarise(outcomes[index * len(scripts) : (index + 1) * len(scripts)])
         curves.setdefault(strategy, []).append({**figures, "settings": settings})
     if as_json:
@@ -91,26 +134,39 @@ def main(
         plot_sweep(curves, title, sweep)
 
 
-def _variants(strategies: str, server: Transport, *, sweeping: bool) -> list[tuple[str, Settings]]:
-    chosen = SETTINGS | {"tuned": TUNED_OVER_HTTP2} if server == "http2" else SETTINGS
-    variants = []
-    for name in dict.fromkeys(map(str.strip, strategies.split(","))):
-        if name not in SETTINGS:
-            raise ValueError(f"{name!r} is not one of {', '.join(SETTINGS)}")
-        budgets = SWEEP[name] if sweeping and name in SWEEP else [chosen[name]]
-        variants += [(name, settings) for settings in budgets]
+def _variants(
+    strategies: str | None, server: Transport, *, sweeping: bool
+) -> list[tuple[str, Settings, Transport]]:
+    has_nginx = shutil.which("nginx") and shutil.which("openssl")
+    names = strategies.split(",") if strategies else STRATEGIES if has_nginx else SETTINGS
+    variants: list[tuple[str, Settings, Transport]] = []
+    for name in dict.fromkeys(map(str.strip, names)):
+        if name not in STRATEGIES:
+            raise ValueError(f"{name!r} is not one of {', '.join(STRATEGIES)}")
+        if name == TUNED_HTTP2 or (name, server) == ("tuned", "http2"):
+            variants.append((name, TUNED_OVER_HTTP2, "http2"))
+        else:
+            budgets = SWEEP[name] if sweeping and name in SWEEP else [SETTINGS[name]]
+            variants += [(name, settings, server) for settings in budgets]
+    if not has_nginx and any(transport != "own" for _, _, transport in variants):
+        raise ValueError(f"--server and {TUNED_HTTP2} need nginx and openssl on PATH")
     return variants
 
 
 def _table(curves: dict[str, list[dict[str, Any]]]) -> Table:
-    table = Table("strategy", "blur", "MB", "unused MB", "until sharp (ms)", "fps", "ms/frame")
+    table = Table(
+        *("strategy", "blur", "softness", "MB", "unused MB"),
+        *("first view (ms)", "until sharp (ms)", "fps", "ms/frame"),
+    )
     for strategy, points in curves.items():
         for point in points:
             table.add_row(
                 strategy,
                 f"{point['blur']:.3f}",
+                f"{point['softness']:.3f}",
                 f"{point['bytes'] / 1e6:.1f}",
                 f"{point['unused_bytes'] / 1e6:.1f}",
+                f"{point['first_view_ms']:.0f}",
                 f"{point['time_until_sharp_ms']:.0f}",
                 f"{point['fps']:.0f}",
                 f"{point['plugin_ms_per_frame']:.2f}",

@@ -21,6 +21,9 @@ class Outcome:
     times_ms: Floats
     blurred_shares: Floats
     """Of the viewport, in each frame."""
+    softnesses: Floats
+    """In each frame: the viewport's mean of log2 of the sharpest pixel's size, from 0 to 4."""
+    first_view_ms: float
     waits_ms: list[float]
     bytes: int
     drawn_bytes: int
@@ -28,8 +31,16 @@ class Outcome:
 
     @property
     def blur(self) -> float:
-        """In viewport-seconds. A frame lasts until the next one."""
-        return float(self.blurred_shares[:-1] @ np.diff(self.times_ms)) / 1000
+        """In viewport-seconds."""
+        return self._over_time(self.blurred_shares)
+
+    @property
+    def softness(self) -> float:
+        return self._over_time(self.softnesses)
+
+    def _over_time(self, per_frame: Floats) -> float:
+        """A frame lasts until the next one."""
+        return float(per_frame[:-1] @ np.diff(self.times_ms)) / 1000
 
 
 def waits_until_sharp(script: Script, times_ms: Floats, blurred_shares: Floats) -> list[float]:
@@ -37,7 +48,7 @@ def waits_until_sharp(script: Script, times_ms: Floats, blurred_shares: Floats) 
 
     Blur after the next gesture has begun is that one's, unless it has not cleared meanwhile.
     """
-    moved = [b.t for a, b in pairwise(script.events) if a[-3:] != b[-3:]]
+    moved = [b.t for a, b in pairwise(script.events) if a.view != b.view]
     waits = []
     for end, following in pairwise([*moved, np.inf]):
         if following - end < GESTURE_GAP_MS:
@@ -54,6 +65,8 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, float | list[float]]:
     waits = [wait for outcome in outcomes for wait in outcome.waits_ms] or [0.0]
     return {
         "blur": round(sum(outcome.blur for outcome in outcomes), 4),
+        "softness": round(sum(outcome.softness for outcome in outcomes), 4),
+        "first_view_ms": round(float(np.mean([each.first_view_ms for each in outcomes])), 1),
         "bytes": sum(outcome.bytes for outcome in outcomes),
         "fps": round(float(frames / seconds), 1),
         "time_until_sharp_ms": round(float(np.mean(waits)), 1),

@@ -2,14 +2,17 @@
 
 import { Foreslide } from "../../static/plugin/foreslide.js";
 import { framesOf, viewAt } from "./motion.js";
+import { sharpnessOf } from "./sharpness.js";
 import { plannerFactory } from "./strategies.js";
 
-/** @import { Script, ScriptEvent } from "./motion.js" */
+/** @import { Script } from "./motion.js" */
 
 /**
  * @typedef {object} Trial
- * @property {Script} script
+ * @property {Script & {navigator: boolean, cold: boolean, dragsMoveView: boolean}} script
  * @property {string} strategy
+ * @property {boolean} pluggedIn
+ * @property {boolean} predicts
  * @property {Record<string, number>} settings
  * @property {string} dzi
  * @property {string} service
@@ -17,32 +20,15 @@ import { plannerFactory } from "./strategies.js";
 
 const OpenSeadragon = /** @type {any} */ (globalThis).OpenSeadragon;
 const TUNED = { immediateRender: true, maxTilesPerFrame: 4, maxImageCacheCount: 1000 };
-const ROUNDING = 1e-9;
-const POINTER_EVENTS = { move: "pointermove", down: "pointerdown", up: "pointerup" };
+const POINTER_EVENTS = {
+  move: "pointermove",
+  down: "pointerdown",
+  up: "pointerup",
+  double: "pointerup",
+};
 
 /** @returns {Promise<number>} */
 const nextFrame = () => new Promise(requestAnimationFrame);
-
-/**
- * The share of the viewport that shows the slide, but not by tiles of the level that it needs.
- * It rests on what OpenSeadragon draws, and on none of the plug-in's code.
- * @param {any} image
- * @param {any[]} tiles
- */
-function blurredShare(image, tiles) {
-  const { viewport, source, minPixelRatio } = image;
-  const zoom = viewport.viewportToImageZoom(viewport.getZoom(true));
-  const level = source.maxLevel + Math.min(Math.floor(Math.log2(zoom / minPixelRatio)), 0);
-  const view = viewport.getBounds(true);
-  const areaShown = (/** @type {any} */ { x, y, width, height }) =>
-    Math.max(Math.min(x + width, view.x + view.width) - Math.max(x, view.x), 0) *
-    Math.max(Math.min(y + height, view.y + view.height) - Math.max(y, view.y), 0);
-  const sharp = tiles
-    .filter((tile) => tile.level === level)
-    .reduce((area, tile) => area + areaShown(tile.bounds), 0);
-  const share = (areaShown(image.getBounds()) - sharp) / (view.width * view.height);
-  return share < ROUNDING ? 0 : share;
-}
 
 /**
  * A drawer that paints nothing: software rendering would add blur of its own by dropping frames.
@@ -78,92 +64,118 @@ function idleDrawer(onDraw) {
 }
 
 /**
- * @param {Element} surface
- * @param {ScriptEvent} event
- * @param {boolean} pressed
+ * @param {any} viewer
+ * @param {{x: number, y: number, zoom: number}} view
+ * @param {boolean} immediately
  */
-function dispatch(surface, [, action, clientX, clientY], pressed) {
-  const common = { clientX, clientY, bubbles: true, cancelable: true, buttons: Number(pressed) };
-  if (action === "in" || action === "out") {
-    const deltaY = action === "in" ? -100 : 100;
-    surface.dispatchEvent(new WheelEvent("wheel", { ...common, deltaY }));
-    return;
-  }
-  const mouse = { pointerId: 1, pointerType: "mouse", isPrimary: true };
-  const type = POINTER_EVENTS[/** @type {keyof typeof POINTER_EVENTS} */ (action)];
-  const button = action === "move" ? -1 : 0;
-  surface.dispatchEvent(new PointerEvent(type, { ...common, ...mouse, button }));
+function show({ viewport }, { x, y, zoom }, immediately) {
+  viewport.zoomTo(viewport.imageToViewportZoom(zoom), null, immediately);
+  viewport.panTo(viewport.imageToViewportCoordinates(x, y), immediately);
 }
 
 /**
- * Opens the viewer at the script's first view, and once that is sharp gives the replay to call.
+ * Gives a function that does a script's next event to the viewer.
+ * @param {any} viewer
+ */
+function handOn(viewer) {
+  let before = "hover";
+  return (/** @type {any[]} */ [, action, clientX, clientY, x, y, zoom, gesture]) => {
+    if (action === "key" || action === "view") return show(viewer, { x, y, zoom }, false);
+    const surface = [before, gesture].includes("navigator") ? viewer.navigator : viewer;
+    const buttons = Number(gesture !== "hover");
+    const common = { clientX, clientY, buttons, bubbles: true, cancelable: true };
+    before = gesture;
+    if (action === "in" || action === "out") {
+      const deltaY = action === "in" ? -100 : 100;
+      return surface.canvas.dispatchEvent(new WheelEvent("wheel", { ...common, deltaY }));
+    }
+    const mouse = { pointerId: 1, pointerType: "mouse", isPrimary: true };
+    const type = POINTER_EVENTS[/** @type {keyof typeof POINTER_EVENTS} */ (action)];
+    const button = action === "move" ? -1 : 0;
+    surface.canvas.dispatchEvent(new PointerEvent(type, { ...common, ...mouse, button }));
+  };
+}
+
+/**
+ * Makes the viewer. `open` shows the script's first view and waits until it is sharp, and `replay`
+ * then plays the script.
  * @param {Trial} trial
  */
-export async function prepare({ script, strategy, settings, dzi, service }) {
+export function prepare({ script, strategy, pluggedIn, predicts, settings, dzi, service }) {
   /** @type {Set<string>} */
   const drawn = new Set();
-  let share = 1;
+  let sharpness = { blur: 1, softness: 0 };
   const viewer = OpenSeadragon({
     id: "viewer",
     drawer: idleDrawer((image, tiles) => {
-      share = blurredShare(image, tiles);
+      sharpness = sharpnessOf(image, tiles);
       for (const tile of tiles) drawn.add(tile.getUrl());
     }),
     showNavigationControl: false,
-    gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: false },
+    gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: script.dragsMoveView },
     // A late frame delivers two notches at once, and the second must still count.
     minScrollDeltaTime: -1,
-    showNavigator: script.surface === "navigator",
+    showNavigator: script.navigator,
     navigatorPosition: "TOP_LEFT",
     navigatorWidth: script.navigatorPx,
     navigatorHeight: script.navigatorPx,
     navigatorAutoFade: false,
-    ...(strategy === "tuned" && { ...TUNED, ...settings }),
+    ...(strategy.startsWith("tuned") && { ...TUNED, ...settings }),
   });
+  if (!script.dragsMoveView) {
+    for (const name of ["canvas-drag", "navigator-drag", "navigator-click"]) {
+      viewer.addHandler(name, (/** @type {any} */ event) => (event.preventDefaultAction = true));
+    }
+    Object.assign(viewer.viewport, { visibilityRatio: 0, minZoomLevel: 1e-9, maxZoomLevel: 1e9 });
+  }
 
   let began = Infinity;
+  let firstViewMs = NaN;
+  /** @type {Foreslide | undefined} */
+  let plugin;
   const frames = framesOf(script);
   const future = (/** @type {number} */ now) => viewAt(frames, now - began);
-  const options = { service, predictions: strategy === "foreslide" };
-  const plugin = ["stock", "tuned"].includes(strategy)
-    ? null
-    : new Foreslide(viewer, options, plannerFactory(strategy, settings, future));
 
-  await new Promise((resolve, reject) => {
-    viewer.addOnceHandler("open-failed", (/** @type {Error} */ { message }) => reject(message));
-    viewer.addOnceHandler("open", () => {
-      const { x, y, zoom } = frames[0].target;
-      viewer.viewport.zoomTo(viewer.viewport.imageToViewportZoom(zoom), null, true);
-      viewer.viewport.panTo(viewer.viewport.imageToViewportCoordinates(x, y), true);
-      resolve(null);
+  async function open() {
+    const openedAt = performance.now();
+    if (pluggedIn) {
+      const planner = plannerFactory(strategy, settings, future);
+      plugin = new Foreslide(viewer, { service, predictions: predicts }, planner);
+    }
+    await new Promise((resolve, reject) => {
+      viewer.addOnceHandler("open-failed", (/** @type {Error} */ { message }) => reject(message));
+      viewer.addOnceHandler("open", () => resolve(show(viewer, frames[0].target, true)));
+      viewer.open(dzi);
     });
-    viewer.open(dzi);
-  });
-  while (share > 0) await nextFrame();
+    while (sharpness.blur > 0) await nextFrame();
+    firstViewMs = performance.now() - openedAt;
+  }
 
-  return async function replay() {
-    const surface = script.surface === "navigator" ? viewer.navigator.canvas : viewer.canvas;
+  async function replay() {
+    const act = handOn(viewer);
     const before = plugin?.stats();
-    const shares = [];
-    let [next, pressed] = [0, false];
+    const seen = [];
+    let next = 0;
     began = await nextFrame();
     for (let now = 0; now < script.endMs; now = (await nextFrame()) - began) {
-      shares.push([now, share]);
-      for (; script.events[next]?.[0] <= now; next++) {
-        const action = script.events[next][1];
-        if (action === "down" || action === "up") pressed = action === "down";
-        dispatch(surface, script.events[next], pressed);
-      }
+      seen.push([now, sharpness.blur, sharpness.softness]);
+      while (script.events[next]?.[0] <= now) act(script.events[next++]);
     }
-    const { x, y } = viewer.viewport.viewportToImageCoordinates(viewer.viewport.getCenter());
+    const { viewport } = viewer;
+    const { x, y } = viewport.viewportToImageCoordinates(viewport.getCenter());
     const after = plugin?.stats();
+    plugin?.detach();
     return {
-      shares,
+      frames: seen,
+      firstViewMs,
       drawn: [...drawn],
       centre: [x, y],
+      zoom: viewport.viewportToImageZoom(viewport.getZoom()),
       workMs: before && after ? after.workMs - before.workMs : 0,
       transport: after?.transport ?? "http",
       predictor: after?.predictor ?? "off",
     };
-  };
+  }
+
+  return { open, replay };
 }

@@ -1,9 +1,8 @@
-"""Replays scripts in Chromium, each in a browser context and across a link of its own."""
+"""Replays scripts in Chromium, each in a browser context and across a shaped link."""
 
 import asyncio
 import json
-import os
-import shutil
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -14,16 +13,18 @@ from urllib.parse import urlsplit
 import numpy as np
 from playwright.async_api import Browser, JSHandle, async_playwright
 
+from ..harness.chromium import find_chromium
 from ..harness.link import LinkShape, ShapedLink
 from .measures import Outcome, waits_until_sharp
 from .script import VIEWER_PX, Script
-from .servers import Servers
+from .servers import Servers, Transport
 
 QUIET_S = 0.6
-"""A replay starts once the first view has loaded and the link has been silent for this long."""
-PREPARE_TIMEOUT_S = 120
+"""Unless a script starts cold, the link has been silent for this long when it starts."""
+OPEN_TIMEOUT_S = 180
 DRIFT_PX = 50.0
 DRIFT_SHARE_OF_PATH = 0.02
+ZOOM_DRIFT = 0.01
 
 
 class ReplayError(RuntimeError):
@@ -35,61 +36,95 @@ class Trial:
     script: Script
     strategy: str
     settings: Mapping[str, float]
+    transport: Transport
+
+    @property
+    def plugged_in(self) -> bool:
+        return not self.strategy.startswith(("stock", "tuned"))
+
+    @property
+    def predicts(self) -> bool:
+        return self.strategy.startswith("foreslide") and self.strategy != "foreslide-offline"
+
+
+@dataclass(frozen=True)
+class Conditions:
     link: LinkShape
+    pixel_ratio: float
+    at_once: int
+    """Pages that run side by side."""
+    shared_link: bool
+    """Those pages queue in one bottleneck."""
 
 
-async def _prepare(
-    stack: AsyncExitStack, browser: Browser, servers: Servers, trial: Trial
-) -> tuple[JSHandle, ShapedLink]:
-    link = ShapedLink(trial.link)
+async def _load_page(
+    stack: AsyncExitStack,
+    browser: Browser,
+    servers: Servers,
+    trial: Trial,
+    link: ShapedLink,
+    pixel_ratio: float,
+) -> JSHandle:
     service = f"http://127.0.0.1:{await stack.enter_async_context(link.to(servers.service_port))}"
     tiles = service
-    if servers.foreign_port:
-        port = await stack.enter_async_context(link.to(servers.foreign_port))
-        tiles = f"{servers.foreign_scheme}://127.0.0.1:{port}"
+    if trial.transport != "own":
+        port = await stack.enter_async_context(link.to(servers.nginx_ports[trial.transport]))
+        tiles = f"{'https' if trial.transport == 'http2' else 'http'}://127.0.0.1:{port}"
     context = await browser.new_context(
         viewport={"width": int(VIEWER_PX.real), "height": int(VIEWER_PX.imag)},
+        device_scale_factor=pixel_ratio,
         ignore_https_errors=True,
     )
     stack.push_async_callback(context.close)
     page = await context.new_page()
     await page.goto(servers.page_url)
-    replay = await page.evaluate_handle(
+    return await page.evaluate_handle(
         # Playwright's own way of passing long arrays takes seconds.
         "async (trial) => (await import('./page.js')).prepare(JSON.parse(trial))",
         json.dumps(
             {
                 "script": trial.script.for_page(),
                 "strategy": trial.strategy,
+                "pluggedIn": trial.plugged_in,
+                "predicts": trial.predicts,
                 "settings": dict(trial.settings),
                 "dzi": tiles + servers.dzi_path,
                 "service": service,
             }
         ),
     )
-    carried = -1
-    while carried != link.down.bytes:
-        carried = link.down.bytes
-        await asyncio.sleep(QUIET_S)
-    return replay, link
 
 
-def _check(trial: Trial, seen: Mapping[str, Any], servers: Servers) -> None:
+async def _play(page: JSHandle, script: Script, link: ShapedLink) -> Any:
+    async with asyncio.timeout(OPEN_TIMEOUT_S):
+        await page.evaluate("(page) => page.open()")
+        carried = -1
+        while not script.cold and carried != link.down.bytes:
+            carried = link.down.bytes
+            await asyncio.sleep(QUIET_S)
+    return json.loads(await page.evaluate("(page) => page.replay().then(JSON.stringify)"))
+
+
+def _check(trial: Trial, seen: Mapping[str, Any]) -> None:
     """Refuse a run in which the viewer did not follow the script, or a socket was down."""
     script = trial.script
     centres = np.array([complex(event.view_x, event.view_y) for event in script.events])
     drift = abs(complex(*seen["centre"]) - script.centre)
     if drift > DRIFT_PX + DRIFT_SHARE_OF_PATH * np.abs(np.diff(centres)).sum():
         raise ReplayError(f"{trial.strategy}: the view ended {drift:.0f} px from the script's")
-    if trial.strategy == "foreslide" and seen["predictor"] != "connected":
-        raise ReplayError("foreslide: the prediction socket was down")
-    plugged_in = trial.strategy not in ("stock", "tuned")
-    if plugged_in and not servers.foreign_port and seen["transport"] != "socket":
+    if not math.isclose(seen["zoom"], script.zoom, rel_tol=ZOOM_DRIFT):
+        raise ReplayError(f"{trial.strategy}: zoom ended at {seen['zoom']}, not {script.zoom}")
+    if trial.predicts and seen["predictor"] != "connected":
+        raise ReplayError(f"{trial.strategy}: the prediction socket was down")
+    if trial.plugged_in and trial.transport == "own" and seen["transport"] != "socket":
         raise ReplayError(f"{trial.strategy}: the tile socket was down")
 
 
 async def replay_all(
-    trials: Sequence[Trial], servers: Servers, at_once: int, progress: Callable[[int], None]
+    trials: Sequence[Trial],
+    servers: Servers,
+    conditions: Conditions,
+    progress: Callable[[int], None],
 ) -> list[Outcome]:
     """Run trials in batches that start together, so that no page's start-up disturbs a replay."""
 
@@ -98,12 +133,14 @@ async def replay_all(
         return len(servers.direct.get(path).raise_for_status().content)
 
     def outcome(trial: Trial, seen: Mapping[str, Any], link: ShapedLink) -> Outcome:
-        _check(trial, seen, servers)
-        times_ms, shares = np.array(seen["shares"], dtype=float).T
+        _check(trial, seen)
+        times_ms, shares, softnesses = np.array(seen["frames"], dtype=float).T
         return Outcome(
             times_ms,
             shares,
-            waits_until_sharp(trial.script, times_ms, shares),
+            softnesses,
+            first_view_ms=seen["firstViewMs"],
+            waits_ms=waits_until_sharp(trial.script, times_ms, shares),
             bytes=link.down.bytes,
             drawn_bytes=sum(tile_bytes(urlsplit(url).path) for url in seen["drawn"]),
             work_ms=seen["workMs"],
@@ -111,20 +148,20 @@ async def replay_all(
 
     outcomes: list[Outcome] = []
     async with async_playwright() as playwright:
-        executable = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        browser = await playwright.chromium.launch(executable_path=executable)
-        for first in range(0, len(trials), at_once):
-            batch = trials[first : first + at_once]
+        browser = await playwright.chromium.launch(executable_path=find_chromium())
+        for first in range(0, len(trials), conditions.at_once):
+            batch = trials[first : first + conditions.at_once]
+            shared = ShapedLink(conditions.link) if conditions.shared_link else None
+            links = [ShapedLink(conditions.link, shared) for _ in batch]
             async with AsyncExitStack() as stack:
-                async with asyncio.timeout(PREPARE_TIMEOUT_S):
-                    ready = await asyncio.gather(
-                        *(_prepare(stack, browser, servers, trial) for trial in batch)
+                pages = await asyncio.gather(
+                    *(
+                        _load_page(stack, browser, servers, trial, link, conditions.pixel_ratio)
+                        for trial, link in zip(batch, links, strict=True)
                     )
-                replays = (
-                    replay.evaluate("(go) => go().then(JSON.stringify)") for replay, _ in ready
                 )
-                seen = map(json.loads, await asyncio.gather(*replays))
-            outcomes += map(outcome, batch, seen, (link for _, link in ready))
+                seen = await asyncio.gather(*map(_play, pages, (t.script for t in batch), links))
+            outcomes += map(outcome, batch, seen, links)
             progress(len(outcomes))
         await browser.close()
     return outcomes

@@ -1,37 +1,35 @@
-"""Turns a person's traces into a session on a slide. All but `recorded` are simulated."""
+"""Turns a person's traces into a session on a slide.
 
-import cmath
-import math
+`recorded` and `recording` replay what was done. The others are simulated from real strokes.
+"""
+
 from collections.abc import Callable, Sequence
-from random import Random
 from typing import Literal
 
 import numpy as np
 
 from foreslide.filters.trace import MAX_GAP_MS, Trace
 
-from .script import NAVIGATOR_PX, VIEWER_PX, ZOOM_PER_NOTCH, Action, Script, clamp
-from .strokes import Repertoire, Stroke, points_of, repertoire_of
+from .hand import EDGE_PX, NAVIGATOR_SHRINK, Hand
+from .reading import write_reading
+from .recording import write_recording
+from .script import NAVIGATOR_PX, VIEWER_PX, ZOOM_PER_NOTCH, Action, ScenarioError, Script, clamp
+from .strokes import points_of
 
-Scenario = Literal["recorded", "scan", "navigator", "zoom"]
+Scenario = Literal["recorded", "scan", "navigator", "zoom", "reading", "recording"]
 
 DEFAULT_ZOOM = 0.7
 """OpenSeadragon draws a level at between half and full size, and this is midway."""
 
+RETURN_STROKES = {"reading": 0.5, "scan": 1.0, "zoom": 1.0}
+"""The default share of drags that a return stroke announces."""
+
 DRAGS_IN_A_RUN = (1, 6)
-SCATTER = math.radians(20)
 PAUSE_MS = (200.0, 2000.0)
-GOING_BACK = 0.2
-EDGE_PX = 20 + 20j
-NAVIGATOR_SHRINK = 0.15
 NOTCHES_IN_A_BURST = (2, 6)
 NOTCH_GAP_MS = (90.0, 160.0)
 ZOOM_RANGE = (0.13, 1.01)
 ATTEMPTS = 200
-
-
-class ScenarioError(ValueError):
-    """The traces or the slide cannot make the scenario."""
 
 
 def write_script(
@@ -41,8 +39,16 @@ def write_script(
     seconds: float,
     zoom: float,
     seed: int,
+    *,
+    return_strokes: float | None = None,
+    reader: int = 0,
 ) -> Script:
-    """Make about `seconds` of one person's session; it ends when a whole stroke does."""
+    """Make about `seconds` of one person's session; it ends when a whole stroke does.
+
+    `reader` is the person's number in the run, which chooses their pace in a `reading`.
+    """
+    if scenario == "recording":
+        return write_recording(traces, slide_px, seconds * 1000)
     script = Script(slide_px, "canvas", zoom, slide_px / 2, VIEWER_PX / 2)
     if scenario == "navigator":
         script.surface, script.cursor = "navigator", NAVIGATOR_PX * (0.5 + 0.5j)
@@ -53,11 +59,13 @@ def write_script(
         _replay(script, max(traces, key=lambda trace: len(trace.t)), seconds * 1000)
         return script
 
-    hand = _Hand(repertoire_of(traces), Random(f"{traces[0].person} {seed}"), seconds * 1000)
-    if not (hand.strokes.drags and hand.strokes.hovers):
-        raise ScenarioError(f"the traces of {traces[0].person} hold no drag with a hover before it")
-    act = {"scan": hand.scan, "navigator": hand.steer, "zoom": hand.zoom}[scenario]
-    while script.t < hand.end_ms:
+    share = RETURN_STROKES.get(scenario, 0) if return_strokes is None else return_strokes
+    hand = Hand(traces, seed, share)
+    if scenario == "reading":
+        return write_reading(hand, reader, slide_px, seconds * 1000)
+    gestures = _OneGesture(hand, seconds * 1000)
+    act = {"scan": gestures.scan, "navigator": gestures.steer, "zoom": gestures.zoom}[scenario]
+    while script.t < gestures.end_ms:
         script = _within_slide(script, act)
         hand.last_heading = hand.heading
     return script
@@ -88,22 +96,21 @@ def _within_slide(script: Script, act: Callable[[Script], None]) -> Script:
     raise ScenarioError("the slide is too small to pan across; use one of 8,000 px a side or more")
 
 
-class _Hand:
-    """Plays a person's real strokes, turned to where the scenario goes."""
+class _OneGesture:
+    """The scenarios that repeat one gesture at a steady pace."""
 
-    def __init__(self, strokes: Repertoire, random: Random, end_ms: float) -> None:
-        self.strokes, self.random, self.end_ms = strokes, random, end_ms
-        self.heading = self.last_heading = 1 + 0j
+    def __init__(self, hand: Hand, end_ms: float) -> None:
+        self.hand, self.random, self.end_ms = hand, hand.random, end_ms
 
     def scan(self, script: Script) -> None:
         for _ in range(self._begin_run()):
             if script.t < self.end_ms:
-                self._return_and_drag(script)
+                self._pause_and_drag(script)
 
     def steer(self, script: Script) -> None:
         for _ in range(self._begin_run()):
             if script.t < self.end_ms:
-                drag = self._turned(self.random.choice(self.strokes.drags))
+                drag = self.hand.turned(self.random.choice(self.hand.drags))
                 script.t += self.random.uniform(*PAUSE_MS)
                 script.drag(drag.ending_at(drag.shift * NAVIGATOR_SHRINK))
 
@@ -123,43 +130,21 @@ class _Hand:
         for _ in range(notches):
             script.add(script.t + random.uniform(*NOTCH_GAP_MS), way, script.cursor)
         self._begin_run()
-        self._return_and_drag(script)
+        self._pause_and_drag(script)
 
     def _begin_run(self) -> int:
-        goes_back = self.random.random() < GOING_BACK
-        turn = math.pi if goes_back else self.random.uniform(-math.pi, math.pi)
-        self.heading = self.last_heading * cmath.rect(1, turn)
+        self.hand.turn()
         return self.random.randint(*DRAGS_IN_A_RUN)
 
-    def _turned(self, stroke: Stroke) -> Stroke:
-        scatter = self.random.uniform(-SCATTER, SCATTER)
-        return stroke.ending_at(self.heading * cmath.rect(abs(stroke.shift), scatter))
-
-    def _return_and_drag(self, script: Script) -> None:
-        """Draw the two strokes apart, so that one tells of the other only the run's heading.
-
-        The return stroke ends elsewhere only where the drag would otherwise leave the viewer.
-        """
-        drag = self._turned(self.random.choice(self.strokes.drags))
-        press = script.cursor - self._turned(self.random.choice(self.strokes.hovers)).shift
-        low, high = _corners(drag)
-        room, size = VIEWER_PX - 2 * EDGE_PX, high - low
-        shrink = room.imag / max(size.imag, room.imag), room.real / max(size.real, room.real)
-        drag = drag.ending_at(drag.shift * min(shrink))
-        low, high = _corners(drag)
-        self._pause_around_hover(script, clamp(press, EDGE_PX - low, VIEWER_PX - EDGE_PX - high))
+    def _pause_and_drag(self, script: Script) -> None:
+        press, drag = self.hand.next_drag(script.cursor)
+        self._pause_around_hover(script, press)
         script.drag(drag)
 
     def _pause_around_hover(self, script: Script, end: complex) -> None:
-        """Go to a point by the person's hover of the nearest length, at some time in a pause."""
+        """Move the cursor to a point, at some time in a pause."""
         pause_ms, share_before = self.random.uniform(*PAUSE_MS), self.random.random()
-        shift = end - script.cursor
-        hover = min(self.strokes.hovers, key=lambda hover: abs(abs(hover.shift) - abs(shift)))
         script.t += pause_ms * share_before
-        script.hover(hover.ending_at(shift))
+        if end != script.cursor:
+            script.hover(self.hand.hover_over(end - script.cursor))
         script.t += pause_ms * (1 - share_before)
-
-
-def _corners(stroke: Stroke) -> tuple[complex, complex]:
-    x, y = stroke.points.real, stroke.points.imag
-    return complex(x.min(), y.min()), complex(x.max(), y.max())

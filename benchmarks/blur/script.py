@@ -9,11 +9,21 @@ VIEWER_PX = 1920 + 1080j
 NAVIGATOR_PX = 400
 """The side of the square navigator, which sits in the viewer's top left corner."""
 ZOOM_PER_NOTCH = 1.2
+ZOOM_PER_DOUBLE_CLICK = 2.0
 TAIL_MS = 2000.0
 """Blur is measured for this long after the last event."""
 
-Action = Literal["move", "down", "up", "in", "out"]
+Action = Literal["move", "down", "up", "in", "out", "double", "key", "view"]
+"""`in` and `out` are notches of the wheel, and `double` is the release that ends a double click.
+`key` (a magnification key) and `view` (a recorded view) set the view and leave the pointer alone.
+"""
 Surface = Literal["canvas", "navigator"]
+
+_ZOOM_FACTORS = {"in": ZOOM_PER_NOTCH, "out": 1 / ZOOM_PER_NOTCH, "double": ZOOM_PER_DOUBLE_CLICK}
+
+
+class ScenarioError(ValueError):
+    """The traces or the slide cannot make the scenario."""
 
 
 class Event(NamedTuple):
@@ -24,6 +34,12 @@ class Event(NamedTuple):
     view_x: float
     view_y: float
     zoom: float
+    gesture: Literal["hover"] | Surface
+    """What is being dragged after the event."""
+
+    @property
+    def view(self) -> tuple[float, float, float]:
+        return self.view_x, self.view_y, self.zoom
 
 
 @dataclass
@@ -32,12 +48,17 @@ class Script:
 
     slide_px: complex
     surface: Surface
+    """What the next press takes hold of."""
     zoom: float
     centre: complex
     cursor: complex
     t: float = 0.0
     pressed: bool = False
     events: list[Event] = field(default_factory=list)
+    cold: bool = False
+    """It begins as soon as the first view is sharp, with no time to prefetch round that."""
+    drags_move_view: bool = True
+    """False where `view` events give every movement."""
 
     def copy(self) -> "Script":
         return replace(self, events=list(self.events))
@@ -48,24 +69,31 @@ class Script:
             "viewer": (VIEWER_PX.real, VIEWER_PX.imag),
             "slide": (self.slide_px.real, self.slide_px.imag),
             "surface": self.surface,
+            "navigator": any(event.gesture == "navigator" for event in self.events),
+            "cold": self.cold,
+            "dragsMoveView": self.drags_move_view,
             "navigatorPx": NAVIGATOR_PX,
             "endMs": self.t + TAIL_MS,
         }
 
     def add(self, t: float, action: Action, cursor: complex) -> None:
-        if action == "move" and self.pressed:
+        if action == "move" and self.pressed and self.drags_move_view:
             self.centre += (cursor - self.cursor) * self._image_px_per_cursor_px()
-        elif action in ("down", "up"):
+        if action in ("down", "up", "double"):
             self.pressed = action == "down"
-        elif action in ("in", "out"):
-            zoom = self.zoom * (ZOOM_PER_NOTCH if action == "in" else 1 / ZOOM_PER_NOTCH)
+        if action in _ZOOM_FACTORS:
+            zoom = self.zoom * _ZOOM_FACTORS[action]
             self.centre += (cursor - VIEWER_PX / 2) * (1 / self.zoom - 1 / zoom)
             self.zoom = zoom
         self.t, self.cursor = t, cursor
-        centre = self.centre
-        self.events.append(
-            Event(t, action, cursor.real, cursor.imag, centre.real, centre.imag, self.zoom)
-        )
+        view = self.centre.real, self.centre.imag, self.zoom
+        gesture = self.surface if self.pressed else "hover"
+        self.events.append(Event(t, action, cursor.real, cursor.imag, *view, gesture))
+
+    def view_on_navigator(self) -> complex:
+        """Give the middle of the navigator's rectangle, where a hand takes hold of it."""
+        scale = NAVIGATOR_PX / max(self.slide_px.real, self.slide_px.imag)
+        return NAVIGATOR_PX * (0.5 + 0.5j) + (self.centre - self.slide_px / 2) * scale
 
     def hover(self, stroke: Stroke) -> None:
         began, start = self.t, self.cursor

@@ -4,7 +4,7 @@ import socket
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -49,8 +49,7 @@ CERTIFICATE = (
 class Servers:
     page_url: str
     service_port: int
-    foreign_port: int | None
-    foreign_scheme: str
+    nginx_ports: Mapping[Transport, int]
     dzi_path: str
     slide_px: complex
     direct: httpx.Client
@@ -104,24 +103,30 @@ def _nginx(upstream: int, transport: Transport) -> Iterator[int]:
 
 
 @contextmanager
-def start_servers(slide: Path | None, transport: Transport, predictor: str) -> Iterator[Servers]:
+def start_servers(
+    slide: Path | str | None,
+    transports: Iterable[Transport],
+    predictor: str,
+    variables: Mapping[str, str] | None = None,
+) -> Iterator[Servers]:
     with ExitStack() as stack:
         origin = stack.enter_context(_page_server())
         paths = [slide] if slide else []
         service = stack.enter_context(
-            serve(*paths, "--allow-origin", origin, "--predictor", predictor)
+            serve(*paths, "--allow-origin", origin, "--predictor", predictor, env=variables)
         )
         direct = stack.enter_context(
             httpx.Client(base_url=service.url, trust_env=False, timeout=60)
         )
         (listed,) = wait_until(lambda: direct.get("/v1/slides?limit=1").json()["slides"])
         detail = direct.get(f"/v1/slides/{listed['id']}").raise_for_status().json()
-        foreign = transport != "own"
         yield Servers(
             page_url=f"{origin}/benchmarks/blur/page.html",
             service_port=service.port,
-            foreign_port=stack.enter_context(_nginx(service.port, transport)) if foreign else None,
-            foreign_scheme="https" if transport == "http2" else "http",
+            nginx_ports={
+                transport: stack.enter_context(_nginx(service.port, transport))
+                for transport in set(transports) - {"own"}
+            },
             dzi_path=detail["dzi"],
             slide_px=complex(detail["width"], detail["height"]),
             direct=direct,

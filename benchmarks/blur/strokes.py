@@ -28,6 +28,20 @@ class Stroke:
         """Turn and scale the stroke so that it makes another displacement, in the same time."""
         return Stroke(self.t, self.points * (shift / self.shift))
 
+    def lasting(self, ms: float) -> "Stroke":
+        return Stroke(self.t * (ms / self.t[-1]), self.points)
+
+    def moving_part(self) -> "Stroke":
+        """Leave out the rest before and after: the first and last 1% of the distance covered."""
+        covered = np.r_[0, np.cumsum(np.abs(np.diff(self.points)))]
+        first, last = np.searchsorted(covered, covered[-1] * np.array([0.01, 0.99]))
+        part = slice(max(first - 1, 0), last + 1)
+        return Stroke(self.t[part] - self.t[part][0], self.points[part] - self.points[part][0])
+
+    def corners(self) -> tuple[complex, complex]:
+        x, y = self.points.real, self.points.imag
+        return complex(x.min(), y.min()), complex(x.max(), y.max())
+
 
 @dataclass(frozen=True)
 class Repertoire:

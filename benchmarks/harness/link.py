@@ -27,16 +27,18 @@ class LinkShape(NamedTuple):
 class Direction:
     """One way across the link."""
 
-    def __init__(self, shape: LinkShape) -> None:
+    def __init__(self, shape: LinkShape, sharing: "Direction | None" = None) -> None:
         self._shape = shape
+        self._bottleneck = sharing or self
         self._free_at = 0.0
         self.bytes = 0
 
     def arrival(self, now: float, size: int) -> float:
         """Queue some bytes, and give the time in seconds at which the last of them arrives."""
         self.bytes += size
-        self._free_at = max(self._free_at, now) + size / self._shape.bytes_per_second
-        return self._free_at + self._shape.round_trip_ms / 2000
+        queue = self._bottleneck
+        queue._free_at = max(queue._free_at, now) + size / self._shape.bytes_per_second
+        return queue._free_at + self._shape.round_trip_ms / 2000
 
     async def carry(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         clock = asyncio.get_running_loop().time
@@ -62,9 +64,11 @@ class Direction:
 
 
 class ShapedLink:
-    def __init__(self, shape: LinkShape) -> None:
+    def __init__(self, shape: LinkShape, sharing: "ShapedLink | None" = None) -> None:
+        """With `sharing`, it queues in that link's bottleneck and counts only its own bytes."""
         self._shape = shape
-        self.up, self.down = Direction(shape), Direction(shape)
+        self.up: Direction = Direction(shape, sharing and sharing.up)
+        self.down: Direction = Direction(shape, sharing and sharing.down)
 
     @asynccontextmanager
     async def to(self, port: int) -> AsyncIterator[int]:

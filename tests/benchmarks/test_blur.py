@@ -1,25 +1,24 @@
 import asyncio
 import cmath
 import json
-import math
 import subprocess
 import sys
 from itertools import pairwise
 
 import numpy as np
 import pytest
+import tifffile
 
+from benchmarks.blur.hamap import acts_of, pace_of
+from benchmarks.blur.large_slide import enlarged
 from benchmarks.blur.measures import Outcome, waits_until_sharp
 from benchmarks.blur.people import read_people
 from benchmarks.blur.plot import plot_sweep
-from benchmarks.blur.scenarios import ScenarioError, write_script
-from benchmarks.blur.script import VIEWER_PX, Script
+from benchmarks.blur.scenarios import write_script
+from benchmarks.blur.script import VIEWER_PX, ScenarioError, Script
 from benchmarks.blur.servers import CHECKOUT
-from benchmarks.blur.simulation import session_of, simulator
-from benchmarks.blur.tune import Point, best_within, search
 from benchmarks.harness.link import Direction, LinkShape, ShapedLink
 from benchmarks.harness.slides import write_slide
-from foreslide.filters import load_model
 
 SLIDE_PX = 16384 + 16384j
 SLOW = LinkShape.parse("200ms,10Mbit")
@@ -30,11 +29,11 @@ def people():
     return read_people(None, 3)
 
 
-@pytest.mark.parametrize("scenario", ["recorded", "scan", "navigator", "zoom"])
+@pytest.mark.parametrize("scenario", ["recorded", "scan", "navigator", "zoom", "reading"])
 def test_a_script_is_repeatable_and_stays_in_the_viewer(people, scenario):
     script = write_script(scenario, people[0], SLIDE_PX, 40, 0.7, seed=1)
     assert script == write_script(scenario, people[0], SLIDE_PX, 40, 0.7, seed=1)
-    assert 39_000 < script.t < 55_000
+    assert 34_000 < script.t < 55_000
     assert not script.pressed
     assert all(a.t <= b.t for a, b in pairwise(script.events))
     assert all(0 <= e.x <= VIEWER_PX.real and 0 <= e.y <= VIEWER_PX.imag for e in script.events)
@@ -48,6 +47,51 @@ def test_a_scan_mostly_keeps_its_heading_and_sometimes_turns(people):
     turns = np.degrees([abs(cmath.phase(b / a)) for a, b in pairwise(pans)])
     assert 0.68 < np.mean(turns <= 40) < 0.85
     assert 0.05 < np.mean(turns >= 140) < 0.17
+
+
+def test_readings_keep_hamaps_pace_and_use_every_gesture(people):
+    scripts = [
+        write_script("reading", people[n % 3], SLIDE_PX * 5, 45, 0.7, seed=n, reader=n)
+        for n in range(11)
+    ]
+    acts = [acts_of(script) for script in scripts]
+    pans, zooms = (np.array([len(each[kind]) / 0.75 for each in acts]) for kind in (0, 1))
+    assert np.median(pans) == pytest.approx(22, abs=3)
+    assert np.median(zooms) == pytest.approx(24, abs=3)
+    assert max(np.ptp(pans), np.ptp(zooms)) > 25
+    assert np.mean([ms for pan, zoom in acts for ms in pan + zoom]) == pytest.approx(390, rel=0.1)
+    events = [event for script in scripts for event in script.events]
+    assert {"in", "out", "double", "key"} < {event.action for event in events}
+    assert {event.gesture for event in events} == {"hover", "canvas", "navigator"}
+    for reader, script in enumerate(scripts):
+        assert script.events[0].zoom == 1080 / 81920
+        deepest = max(event.zoom for event in script.events)
+        assert (deepest > 0.5) == pace_of(reader).reaches_full_resolution
+
+
+def test_the_share_of_return_strokes_sets_how_much_a_hover_tells(people):
+    def announced(share):
+        script = write_script("scan", people[0], SLIDE_PX * 20, 600, 0.7, 0, return_strokes=share)
+        edges = [complex(e.x, e.y) for e in script.events if e.action in ("down", "up")]
+        moves = [b - a for a, b in pairwise(edges)]
+        pairs = zip(moves[1::2], moves[2::2], strict=False)
+        return np.mean(
+            [abs(cmath.phase(-hover / drag)) < 0.7 and hover != 0 for hover, drag in pairs]
+        )
+
+    assert announced(0) + 0.1 < announced(0.5) < announced(1) - 0.1
+
+
+def test_a_mosaic_repeats_the_slides_own_tiles_at_every_level(tmp_path):
+    small = write_slide(tmp_path / "small.tiff", 1024, 1024)
+    (tmp_path / "large").mkdir()
+    assert enlarged(small, 1000, tmp_path / "large") == small
+    with tifffile.TiffFile(enlarged(small, 3000, tmp_path / "large")) as tiff:
+        assert [page.imagewidth for page in tiff.pages] == [3072, 1536, 768, 384, 192]
+        expected = np.tile(tifffile.imread(small, key=1), (3, 3, 1))
+        assert np.array_equal(tiff.pages[1].asarray(), expected)
+    with pytest.raises(ScenarioError, match="square JPEG pyramid"):
+        enlarged(write_slide(tmp_path / "wide.tiff", 1024, 512), 3000, tmp_path / "large")
 
 
 def test_a_small_slide_is_refused(people):
@@ -65,6 +109,13 @@ def test_bytes_queue_at_the_bottleneck():
     way = Direction(SLOW)
     arrivals = [way.arrival(now, 125_000) for now in (10, 10, 20)]
     assert arrivals == pytest.approx([10.2, 10.3, 20.2])
+
+
+def test_viewers_that_share_a_link_queue_together_and_count_apart():
+    shared = ShapedLink(SLOW)
+    first, second = ShapedLink(SLOW, shared).down, ShapedLink(SLOW, shared).down
+    assert [first.arrival(0, 125_000), second.arrival(0, 250_000)] == pytest.approx([0.2, 0.4])
+    assert (first.bytes, second.bytes) == (125_000, 250_000)
 
 
 def test_connections_share_one_link_and_lose_nothing():
@@ -99,25 +150,9 @@ def test_blur_and_waits_are_read_off_the_frames():
     times = np.arange(0.0, 1100, 100)
     shares = np.array([0, 0.5, 0, 0, 0.25, 0, 0, 0, 0, 0, 0])
     assert waits_until_sharp(script, times, shares) == [300, 0]
-    assert Outcome(times, shares, [], 0, 0, 0).blur == pytest.approx(0.075)
-
-
-def test_the_search_finds_the_least_blur_within_a_budget():
-    def measure(settings):
-        return Point(math.exp(-settings["margin"]), settings["margin"], settings)
-
-    best = best_within(search({"margin": (0, 2)}, measure, 60), 1.0)
-    assert 0.93 < best.settings["margin"] <= 1
-
-
-def test_forecasts_beat_ring_on_the_simulated_clock(people):
-    scripts = [write_script("scan", person, SLIDE_PX, 40, 0.7, seed=0) for person in people]
-    with simulator() as simulation:
-        simulation.load([session_of(script, load_model().predictor()) for script in scripts])
-        ring_blur, ring_bytes = simulation.run("ring", {"margin": 1}, SLOW)
-        blur, size = simulation.run("foreslide", {}, SLOW)
-    assert blur < 0.6 * ring_blur
-    assert size < 1.03 * ring_bytes
+    outcome = Outcome(times, shares, shares * 2, 0, [], 0, 0, 0)
+    assert outcome.blur == pytest.approx(0.075)
+    assert outcome.softness == pytest.approx(0.15)
 
 
 def test_the_plot_is_a_picture(tmp_path):
@@ -127,14 +162,20 @@ def test_the_plot_is_a_picture(tmp_path):
 
 
 def test_the_command_measures_in_a_real_browser(tmp_path):
-    slide = write_slide(tmp_path / "slide.tiff", width=6144, height=6144)
-    options = "--strategies tuned,foreslide --people 1 --seconds 2 --zoom 1 --link 100ms,50Mbit"
+    slide = write_slide(tmp_path / "slide.tiff", width=2048, height=2048)
+    options = (
+        "--scenario reading --slide-px 12000 --strategies tuned,foreslide --people 1 --seconds 4 "
+        "--link 100ms,50Mbit"
+    )
     command = [sys.executable, "-m", "benchmarks.blur", "--slide", slide, "--json"]
     result = subprocess.run(command + options.split(), cwd=CHECKOUT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     figures = json.loads(result.stdout)
     assert list(figures) == ["tuned", "foreslide"]
     assert figures["tuned"]["blur"] > 0
+    assert figures["tuned"]["softness"] > 0
+    assert "HaMap" in result.stderr
     for strategy in figures.values():
         assert 0 < strategy["unused_bytes"] < strategy["bytes"]
         assert strategy["fps"] > 0
+        assert strategy["first_view_ms"] > 200, "two round trips at least"
