@@ -1,4 +1,7 @@
-"""A recorded session, and the samples that a viewer would have sent during it."""
+"""A trace: one recorded session of pointer events, and the samples that a viewer would have sent.
+
+A viewer sends a sample at each tick, every 0.1 s. Training and evaluation replay those samples.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cursor.predictor import TICK_MS, Sample
+from .view.geometry import Gesture, View
+from .view_log import ViewLog
 
 Floats = NDArray[np.float64]
 
@@ -25,9 +30,24 @@ class Trace:
     """Shape (events, 2), in screen pixels."""
     buttons: NDArray[np.uint8]
     """Shape (events,): the buttons held after each event, as in `PointerEvent.buttons`."""
+    views: ViewLog | None = None
+    """What the viewer showed, if the file says: recordings and QuPath logs do."""
+    anonymous: bool = False
+    """True if nothing says whose session this is, so that `person` is only the session's id."""
+
+    def __repr__(self) -> str:
+        views = len(self.views) if self.views else "no"
+        return f"<Trace {self.name!r} of {self.person!r}: {len(self.t)} events, {views} views>"
 
     def excerpt(self, events: slice) -> "Trace":
-        return replace(self, t=self.t[events], xy=self.xy[events], buttons=self.buttons[events])
+        """Keep a run of events, and the views of the same time."""
+        views = self.views
+        if views:
+            first, end, _ = events.indices(len(self.t))
+            edges = np.r_[-np.inf, self.t[1:], np.inf]
+            views = views.select((edges[first] <= views.t) & (views.t < edges[end])) or None
+        t, xy, buttons = self.t[events], self.xy[events], self.buttons[events]
+        return replace(self, t=t, xy=xy, buttons=buttons, views=views)
 
     def latest_event(self, times: Floats) -> NDArray[np.intp]:
         """Index the last event at or before each time; interpolating would leak the future."""
@@ -62,6 +82,7 @@ class Trace:
         return self.position_at(ticks[:, None] + horizons_ms) - self.position_at(ticks)[:, None]
 
     def samples(self, ticks: Floats, *, with_path: bool = True) -> Iterator[Sample]:
+        """Give the sample for each tick. Its `path` holds the events since the tick before."""
         events = np.column_stack([self.t, self.xy]).tolist()
         first = int(np.searchsorted(self.t, ticks[0] - TICK_MS, side="right")) if len(ticks) else 0
         for tick, last in zip(ticks.tolist(), self.latest_event(ticks).tolist(), strict=True):
@@ -69,3 +90,13 @@ class Trace:
             path = events[first : last + 1] if with_path else ()
             yield Sample(tick, x, y, int(self.buttons[last]), path)
             first = last + 1
+
+    def viewer_samples(self) -> Iterator[tuple[Sample, Gesture, View]]:
+        """Give what a viewer would have sent, about every 0.1 s; nothing if there are no views."""
+        if not self.views:
+            return
+        views = self.views.thinned(TICK_MS)
+        for sample, (t, gesture, view) in zip(self.samples(views.t), views, strict=True):
+            if not views.has_cursor:
+                sample = Sample(t, view.width / 2, view.height / 2, int(gesture != "hover"))
+            yield sample, gesture, view

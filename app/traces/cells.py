@@ -1,4 +1,4 @@
-"""Columns of a table, filled one cell at a time and kept compact."""
+"""Parses the cells of a table into columns of numbers, times, buttons or text."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...filters.trace import Floats
 from .errors import RowError
+from .events import tidy_label
 
 _COULD_BE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 _GROUPED = re.compile(
@@ -17,6 +18,8 @@ _GROUPED = re.compile(
     r"(?:(?!(?P=group))(?P<decimal>[.,])\d+)?"
 )
 _NO_MARK = ""
+# Some locales have their own minus and decimal signs, or put direction marks beside them.
+_LOCAL_SIGNS = str.maketrans("\u2212\u066b", "-,", "\u200e\u200f\u061c")
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d[T ]")
 _TIME_OF_DAY = re.compile(r"\s*\d\d:\d\d:\d\d")
 _MAX_TIME = 1e19  # nanoseconds since 1970
@@ -45,7 +48,7 @@ class NumberColumn:
             self._values.append(math.nan)
             return
         else:
-            value = self._parse(cell, line)
+            value = self._parse(cell if cell.isascii() else cell.translate(_LOCAL_SIGNS), line)
         if not abs(value) <= self._limit:
             raise self._error(cell, line, f"not a number within ±{self._limit:g}")
         self._values.append(value)
@@ -124,10 +127,14 @@ class TextColumn:
 
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
+        self._codes_as_written: dict[str, int] = {}
         self._values = array("i")
 
     def add(self, cell: str, line: int) -> None:
-        self._values.append(self._codes.setdefault(cell.strip(), len(self._codes)))
+        if (code := self._codes_as_written.get(cell)) is None:
+            code = self._codes.setdefault(tidy_label(cell), len(self._codes))
+            self._codes_as_written[cell] = code
+        self._values.append(code)
 
     def labels(self) -> list[str]:
         return list(self._codes)
@@ -142,7 +149,7 @@ class TextColumn:
 
 
 class LabelColumn(TextColumn):
-    """Whose rows they are. A gap may be a merged cell or a lost value, so it is not guessed at."""
+    """A person or session. An empty cell is refused: it could be a merged cell or a lost value."""
 
     def __init__(self, name: str) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The unit of a table's time column."""
+"""Works out the unit of a table's time column, and refuses times that are too coarse to use."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What can be wrong with a trace file."""
+"""The errors that reading a trace file can raise."""
 
 
 class TraceError(ValueError):

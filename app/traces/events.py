@@ -1,18 +1,28 @@
-"""Pointer events as a reader found them, and the rules that put them in order of time."""
+"""One session as a file's reader found it, and the rules that put its rows in order of time."""
 
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...filters.cursor.predictor import TICK_MS
 from ...filters.trace import MAX_GAP_MS, Floats, Trace
+from ...filters.view_log import ViewLog
 from .errors import TraceError
 
 _MAX_BACKWARD_SHARE = 0.2
 _FEW_BACKWARD_STEPS = 5
-# A break is long enough for no horizon to reach across it.
+# The pause put in at a clock reset: long enough that no prediction is scored across it.
 _BREAK_MS = MAX_GAP_MS + 2 * TICK_MS
+
+
+class LoggedViews(NamedTuple):
+    log: ViewLog
+    """With the file's own times, which may run backwards."""
+    latest_event: NDArray[np.intp]
+    """For each view, the index of the last pointer event that the file has before it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +34,32 @@ class Events:
     buttons: NDArray[np.uint8]
     person: str
     session: str
+    views: LoggedViews | None = None
+    anonymous: bool = False
+    """`person` is only the session's id."""
+    fault: str = ""
+    """Why the session cannot be used, if its reader found a reason."""
+
+    def why_unusable(self) -> str:
+        only_the_view_moves = len(self.t) == 1 and self.views and len(self.views.log) > 1
+        if self.fault or len(self.t) > 1 or only_the_view_moves:
+            return self.fault
+        return "it holds too little data: a session takes two positions or more"
 
     def to_trace(self, person: str, name: str) -> Trace:
-        return Trace(person, name, _never_decreasing(self.t), self.xy, self.buttons)
+        resets = _reset_shifts(self.t)
+        views = None
+        if self.views:
+            t = self.views.log.t + resets[self.views.latest_event]
+            views = replace(self.views.log, t=np.maximum.accumulate(t + _reset_shifts(t)))
+        t = np.maximum.accumulate(self.t + resets)
+        return Trace(person, name, t, self.xy, self.buttons, views, self.anonymous)
+
+
+def tidy_label(text: str) -> str:
+    """Make labels that look alike equal, whatever their spaces, accents or invisible marks."""
+    visible = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def oldest_first(t: Floats) -> slice:
@@ -43,8 +76,7 @@ def oldest_first(t: Floats) -> slice:
     return slice(None, None, -1 if backward > forward else 1)
 
 
-def _never_decreasing(t: Floats) -> Floats:
-    """Hold the clock through a small step back; take a large one as a reset, after a break."""
+def _reset_shifts(t: Floats) -> Floats:
+    """Give what to add to each time so that a clock that was reset goes on after a pause."""
     steps = np.diff(t, prepend=t[0])
-    shifts = np.cumsum(np.where(steps < -MAX_GAP_MS, _BREAK_MS - steps, 0.0))
-    return np.maximum.accumulate(t + shifts)
+    return np.cumsum(np.where(steps < -MAX_GAP_MS, _BREAK_MS - steps, 0.0))

@@ -1,4 +1,4 @@
-"""From paths to traces: walking folders, size limits, and naming people and sessions."""
+"""`read_traces`: walks folders, checks sizes, picks each file's reader, and names the sessions."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ import webencodings
 from ...filters.trace import Trace
 from .clock import MS_PER_UNIT
 from .errors import NotATraceError, TraceError
-from .events import Events
+from .events import Events, tidy_label
 from .header import parse_columns
 from .playback import read_recording
 from .table import read_table
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_traces(
-    paths: Iterable[str | os.PathLike[str]],
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
     columns: str | None = None,
     time_unit: str | None = None,
@@ -37,29 +37,40 @@ def read_traces(
 ) -> list[Trace]:
     """Read trace files, and folders of them. `columns` and `time_unit` are as the flags.
 
-    Where a file names no person, its folder's name does. A file in a folder that holds no trace
-    is passed over and told to `notice`; any other fault raises `TraceError`.
+    Where a file names no person, its folder's name does. A session that cannot be used, and a
+    file in a folder that holds no trace, are passed over and told to `notice`. Any other fault,
+    or finding no session at all, raises `TraceError`.
     """
     if time_unit is not None and time_unit not in MS_PER_UNIT:
         raise TraceError(f"--time-unit must be one of {', '.join(MS_PER_UNIT)}, not {time_unit!r}")
     named = parse_columns(columns or "")
-    given = [Path(path) for path in paths]
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     found: dict[Path, list[Events]] = {}
     passed_over = []
     for file in _list_files(given, notice):
         try:
-            found[file] = _read_file(file, named, time_unit)
+            sessions = _read_file(file, named, time_unit)
         except (TraceError, OSError) as error:
             problem = f"{file}: {error.strerror if isinstance(error, OSError) else error}"
             if file in given or not isinstance(error, NotATraceError):
                 raise TraceError(problem) from None
             passed_over.append(problem)
+            continue
+        for events in sessions:
+            if fault := events.why_unusable():
+                label = " ".join(filter(None, [events.person, events.session]))
+                passed_over.append(f"{file}{f' ({label!r})' * (len(sessions) > 1)}: {fault}")
+            else:
+                found.setdefault(file, []).append(events)
     if not found:
         where = ", ".join(map(str, given))
-        raise TraceError(". ".join([f"no trace files in {where}", *passed_over[:1]]))
+        nothing = [f"no trace files in {where}"] * any(path.is_dir() for path in given)
+        raise TraceError(". ".join([*nothing, *passed_over[:1]]) or "no trace files were given")
     for problem in passed_over:
         notice(f"Passed over {problem}")
-    return list(_name_traces(found))
+    traces = list(_name_traces(found))
+    _warn_of_namesakes(traces, notice)
+    return traces
 
 
 def holds_trace(file: Path, columns: str | None) -> bool:
@@ -116,10 +127,16 @@ def _read_file(file: Path, named: Mapping[str, str], time_unit: str | None) -> l
         raise NotATraceError("it is not text. Save a spreadsheet as CSV, and unpack an archive")
     lines = (match[0] for match in _LINE.finditer(text))
     read = read_recording(lines) if _JSON.match(text) else read_table(lines, named, time_unit)
-    sessions = [events for events in read if len(events.t) > 1]
-    if not sessions:
-        raise NotATraceError("it holds too little data: a session takes two positions or more")
-    return sessions
+    if sessions := list(read):
+        return sessions
+    raise NotATraceError("it holds too little data: there are no rows under its header")
+
+
+def _warn_of_namesakes(traces: list[Trace], notice: Callable[[str], object]) -> None:
+    spellings: dict[str, str] = {}
+    for person in dict.fromkeys(trace.person for trace in traces):
+        if (other := spellings.setdefault(person.casefold().replace(" ", ""), person)) != person:
+            notice(f"Warning: {other!r} and {person!r} count as two people; is one mistyped?")
 
 
 def _name_traces(found: Mapping[Path, list[Events]]) -> Iterator[Trace]:
@@ -130,7 +147,7 @@ def _name_traces(found: Mapping[Path, list[Events]]) -> Iterator[Trace]:
         for events in sessions:
             parts = [events.person, events.session] if len(sessions) > 1 else []
             name = "#".join([f"{folder}/{_printable(file.name)}", *filter(None, parts)])
-            yield events.to_trace(events.person or folder, name)
+            yield events.to_trace(events.person or tidy_label(folder), name)
 
 
 def _short_names(folders: set[Path]) -> dict[Path, str]:

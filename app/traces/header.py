@@ -1,4 +1,4 @@
-"""Finding a table's header row and separator, and what each column holds."""
+"""Finds a table's header row and separator, and which column holds the time, x, y and so on."""
 
 import csv
 import re
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from textwrap import shorten
 
+from . import qupath
 from .clock import split_unit
 from .errors import NotATraceError, RowError, TraceError
 
@@ -70,6 +71,9 @@ def find_header(lines: Iterator[str], named: Mapping[str, str]) -> tuple[Header,
         header = _as_header(text, line, named) or header
     if header is None:
         raise NotATraceError(_why_no_header(top, named))
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in header.cells)
+    if header.columns.keys() >= qupath.REQUIRED and numbers >= len(qupath.REQUIRED):
+        raise NotATraceError(qupath.ONE_LINE_EXPORT)
     _check_columns(header, named)
     return header, chain(top[header.line :], lines)
 
@@ -115,7 +119,9 @@ def _normalise(name: str) -> str:
 def _assign_roles(names: list[str], named: Mapping[str, str]) -> dict[str, int]:
     columns = {role: names.index(role) for role in _PLAIN_ROLES if role in names}
     bare = [split_unit(name)[0] for name in names]
-    if time := next((name for name in _TIME_NAMES if name in bare), None):
+    # QuPath's T is the image's time point, beside its Z plane.
+    preferred = ("timestamp",) if columns.keys() >= qupath.REQUIRED else ()
+    if time := next((name for name in (*preferred, *_TIME_NAMES) if name in bare), None):
         columns["t"] = bare.index(time)
     for role, name in named.items():
         if _normalise(name) in names:

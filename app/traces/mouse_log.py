@@ -1,4 +1,4 @@
-"""The layout of SapiMouse and Balabit, whose `button` and `state` columns tell what happened."""
+"""Reads the `button` and `state` columns of the SapiMouse and Balabit data sets."""
 
 from collections.abc import Container
 

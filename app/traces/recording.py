@@ -1,4 +1,7 @@
-"""Recording live sessions: one JSON Lines file each, written by one background thread."""
+"""Records live sessions for `serve --record`: one JSON Lines file each, written in the background.
+
+File names are random, so several processes can record into one folder.
+"""
 
 import logging
 import secrets
@@ -39,10 +42,12 @@ class _RecordingFile:
         self._label = b""
 
     def append(self, lines: list[tuple[bytes, bytes]]) -> None:
-        """Write (label, sample) pairs. A failure can tear only the file's last line."""
+        """Write (label, sample) pairs. A failure can leave only the file's last line incomplete."""
         on_disk = self._path().stat().st_size if self._path().exists() else 0
         if self._size >= MAX_PART_BYTES or on_disk < self._size:  # Full, or taken away.
             self._part, self._size, self._label = self._part + 1, 0, b""
+        if not self._size:
+            self._directory.mkdir(parents=True, exist_ok=True)  # It may have been removed.
         data = bytearray(
             b"" if self._size else _line(format=FORMAT, version=VERSION, session=self._session)
         )
@@ -63,18 +68,19 @@ class _RecordingFile:
 class Recorder:
     """Appends sessions to files in `directory` without ever making the caller wait for the disk.
 
-    What the disk cannot take is dropped and counted in `dropped`.
+    What the disk cannot take is dropped and counted in `dropped`. While that goes on, `problem`
+    says why; otherwise it is None.
     """
 
     def __init__(self, directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=directory).close()  # Fail at start-up if it is read-only.
         self.dropped = 0
+        self.problem: str | None = None
         self._directory = directory
         self._lock = threading.Lock()
         self._pending: dict[_RecordingFile, list[tuple[bytes, bytes]]] = {}
         self._pending_bytes = 0
-        self._failing = False
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, name="recorder", daemon=True)
         self._writer.start()
@@ -91,6 +97,7 @@ class Recorder:
         with self._lock:
             if self._pending_bytes > MAX_PENDING_BYTES:
                 self.dropped += 1
+                self._report("the disk does not answer")
             else:
                 self._pending.setdefault(file, []).append((label, sample))
                 self._pending_bytes += len(label) + len(sample)
@@ -111,10 +118,15 @@ class Recorder:
                 failure = error
                 with self._lock:
                     self.dropped += len(lines)
-        if failure and not self._failing:
-            logger.warning("Recording is losing samples: %s", failure.strerror)
         if batch:
-            self._failing = failure is not None
+            self._report((failure.strerror or str(failure)) if failure else None)
+
+    def _report(self, problem: str | None) -> None:
+        if problem and not self.problem:
+            logger.warning("Recording is losing samples: %s", problem)
+        elif self.problem and not problem:
+            logger.info("Recording works again")
+        self.problem = problem
 
 
 class SessionRecording:

@@ -1,4 +1,4 @@
-"""Delimited tables of pointer events: plain, SapiMouse, Balabit and QuPath."""
+"""Reads delimited tables of pointer events: plain ones, SapiMouse, Balabit and QuPath logs."""
 
 import csv
 from collections.abc import Iterator, Mapping
@@ -54,16 +54,17 @@ def read_table(
 
     for person, session, rows in sessions:
         own = {role: column[rows] for role, column in values.items()}
+        own["t"] = to_ms(own["t"], unit)
         if is_qupath:
-            xy, buttons, known = qupath.screen_track(own)
-        else:
-            xy = np.column_stack([own["x"], own["y"]])
-            known = np.any(xy != _UNKNOWN_POSITION, axis=1)
-            buttons = np.nan_to_num(own.get("buttons", np.zeros(len(rows)))).astype(np.uint8)
-            if actions is not None:
-                buttons, is_pointer = mouse_log.held_buttons(actions[rows])
-                known &= is_pointer
-        yield Events(to_ms(own["t"][known], unit), xy[known], buttons[known], person, session)
+            yield qupath.read_session(own, person, session)
+            continue
+        xy = np.column_stack([own["x"], own["y"]])
+        known = np.any(xy != _UNKNOWN_POSITION, axis=1)
+        buttons = np.nan_to_num(own.get("buttons", np.zeros(len(rows)))).astype(np.uint8)
+        if actions is not None:
+            buttons, is_pointer = mouse_log.held_buttons(actions[rows])
+            known &= is_pointer
+        yield Events(own["t"][known], xy[known], buttons[known], person, session)
 
 
 def _number_columns(header: Header, *, is_qupath: bool) -> dict[str, NumberColumn]:

@@ -42,6 +42,8 @@ def velocity_peaks(trace: Trace) -> list[Peak]:
     # A still pointer fires no events: a move after a long gap began just before its event.
     set_off = np.maximum(clock[:-1], clock[1:] - 2 * event_interval)
     frames = np.arange(0, clock[-1], FRAME_S)
+    if len(frames) <= MIN_FRAMES:
+        return []
     distances = np.diff(
         np.interp(
             frames,

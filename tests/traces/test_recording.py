@@ -183,7 +183,79 @@ def test_a_hung_disk_costs_samples_but_neither_time_nor_memory(tmp_path, monkeyp
         session.add(Sample(100 * step, step, 0))
     recorder.close(timeout_s=0.1)
     assert 4800 < recorder.dropped < 5000
+    assert recorder.problem
 
     release = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     recorder.close()
     os.close(release)
+
+
+def record(folder, samples, views=None):
+    recorder = Recorder(folder)
+    session = recorder.session()
+    for index, sample in enumerate(samples):
+        session.add(sample, None, views and views[index])
+    recorder.close()
+
+
+def test_a_version_1_recording_gives_its_views():
+    first, second = read_traces(FROZEN)
+    assert list(first.views) == [
+        (1100, "hover", (8192, 4096, 0.5, 1280, 720, 0, False)),
+        (1200, "canvas", (8192, 4096, 0.5, 1280, 720, 0, False)),
+        (1300, "canvas", (8171, 4094, 0.5, 1280, 720, 0, False)),
+    ]
+    assert [sample.x for sample, _, _ in first.viewer_samples()] == [590, 640, 650.5]
+    assert first.excerpt(slice(3, None)).views.t.tolist() == [1200, 1300]
+    assert second.views is None
+
+
+@pytest.mark.parametrize("xs", [[5, 5, 5, 5], [1, 2, 3, 4]], ids=["keys alone", "moving"])
+def test_views_stay_in_order_through_a_clock_reset(tmp_path, xs):
+    views = [{"x": x, "y": 0, "zoom": 1, "width": 8, "height": 6, "flip": True} for x in range(4)]
+    record(tmp_path, map(Sample, [9000, 9100, 0, 100], xs, xs), views)
+    (trace,) = read_traces(tmp_path)
+    sent = [(sample.t, sample.x, view.x, view.flip) for sample, _, view in trace.viewer_samples()]
+    assert sent == list(zip([9000, 9100, 11300, 11400], xs, range(4), [True] * 4, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"), [(0.1, "milliseconds"), (1e5, "milliseconds"), (0, "never advances")]
+)
+def test_a_session_on_a_wrong_clock_is_named_and_passed_over(tmp_path, step, cause):
+    record(tmp_path, [Sample(step * tick, 10 * tick, 0) for tick in range(8)])
+    (bad,) = tmp_path.iterdir()
+    with pytest.raises(TraceError, match=f"{bad.name}.*{cause}"):
+        read_traces(tmp_path)
+    for given_paths in ([tmp_path, FROZEN], [bad, FROZEN]):
+        notices = []
+        assert len(read_traces(given_paths, notice=notices.append)) == 2
+        assert [bad.name in notice and cause in notice for notice in notices] == [True]
+
+
+def test_a_damaged_recording_does_not_stop_the_others(tmp_path):
+    (tmp_path / "r.jsonl").write_text(FROZEN.read_text().replace('"x":640.0', '"x":\0\0'))
+    notices = []
+    assert len(read_traces([tmp_path, FROZEN], notice=notices.append)) == 2
+    assert "line 4" in notices[0]
+
+
+def test_a_recorded_path_that_cannot_be_right_is_left_out(tmp_path):
+    record(tmp_path, [Sample(t, t / 10, 9, path=[(t / 10, 9, t)]) for t in (5000, 5100)])
+    assert read_traces(tmp_path)[0].xy.tolist() == [[500, 9], [510, 9]]
+
+
+def test_recording_goes_on_after_its_folder_is_removed_and_says_when_it_cannot(tmp_path):
+    folder = tmp_path / "recordings"
+    recorder = Recorder(folder)
+    session = recorder.session()
+    folder.rmdir()
+    folder.write_text("a file in the folder's place")
+    session.add(Sample(0, 0, 0))
+    wait_for(lambda: recorder.problem)
+    folder.unlink()
+    for each in (session, recorder.session()):
+        each.add(Sample(100, 1, 0))
+        each.add(Sample(200, 2, 0))
+    recorder.close()
+    assert (recorder.problem, recorder.dropped, len(read_traces(folder))) == (None, 1, 2)

@@ -208,3 +208,18 @@ def test_any_table_gives_sound_traces_or_a_trace_error(tmp_path_factory, header,
         assert np.all(np.diff(trace.t) >= 0)
         assert np.all(np.abs(trace.xy) <= 1e7)
         assert len(trace.t) == len(trace.xy) == len(trace.buttons)
+
+
+@pytest.mark.parametrize("name", ["Zoë\u00a0Li", "Zoë  Li ", "Zoe\u0308 Li", "\u200bZoë\u202fLi"])
+def test_names_that_look_alike_are_one_person(read, name):
+    (trace,) = read(f"person,t,x,y\nZoë Li,0,1,1\n{name},16,2,2\nZoë Li,33,3,3\n")
+    assert (trace.person, len(trace.t)) == ("Zoë Li", 3)
+
+
+def test_a_mistyped_name_does_not_lose_rows_in_silence(read):
+    notices = []
+    names = ["ann", "ann", "anm", "Ann", "Ann"]
+    rows = "".join(f"{name},{16 * row},{row},0\n" for row, name in enumerate(names))
+    read("person,t,x,y\n" + rows, notice=notices.append)
+    assert "('anm'): it holds too little data" in notices[0]
+    assert "'ann' and 'Ann' count as two people" in notices[1]
