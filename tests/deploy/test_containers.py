@@ -68,7 +68,7 @@ def test_a_bare_compose_up_serves_the_viewer_on_loopback_only():
 def test_one_variable_mounts_slides_read_only(name):
     given = {"FORESLIDE_TOKEN": "t", "FORESLIDE_ALLOW_HOST": "a.example", "FORESLIDE_SLIDES": "/s"}
     settings = compose_settings(name, **given)
-    assert (settings.paths, settings.token) == ([Path("/slides")], "t")
+    assert (settings.paths, settings.token) == (["/slides"], "t")
     assert load(name)["services"]["foreslide"]["volumes"][0].endswith("}:/slides:ro")
 
 

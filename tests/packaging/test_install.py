@@ -76,9 +76,12 @@ def test_it_installs_only_under_foreslide_and_shows_a_slide(
     (command,) = [file for file in outside if file.stem == "foreslide"]
     assert all(".dist-info" in str(file) or file == command for file in outside)
     assert len({file.parent for file in added if file.name == "RECORD"}) == 1, "the pins are stale"
-    vendor = Path("static/vendor/openseadragon")
+    vendor = Path("static/vendor")
     assert {file for file in files_in(installed) if not file.is_relative_to(vendor)} == shipped
-    assert "OpenSeadragon contributors" in (installed / vendor / "LICENSE.txt").read_text()
+    assert (
+        "OpenSeadragon contributors"
+        in (installed / vendor / "openseadragon/LICENSE.txt").read_text()
+    )
 
     # Users have packages of these names too.
     home = tmp_path / "elsewhere"
