@@ -1,4 +1,4 @@
-"""What names one tile."""
+"""The address of one tile: its slide, its place, and how it is to be shown."""
 
 from typing import NamedTuple
 
@@ -9,3 +9,7 @@ class TileAddress(NamedTuple):
     """Deep Zoom level, column and row."""
     channels: str | None = None
     version: str | None = None
+    plane: int | None = None
+    """The focal plane, counted from 0; None for the slide's default."""
+    suffix: str | None = None
+    """The format asked for, such as "jpeg" or "png"; None for the slide's own."""

@@ -1,14 +1,17 @@
-"""The one bounded cache, which holds encoded tiles and decoded pixels of every slide."""
+"""The bounded memory cache, which holds encoded tiles and decoded pixels of every slide."""
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from .disk_cache import DiskCache
 from .reader import Pixels
+
+__all__ = ["Cache", "DiskCache", "KeyedLocks", "SlideCache"]
 
 Value = TypeVar("Value", bytes, Pixels)
 
@@ -34,8 +37,9 @@ class KeyedLocks:
 class Cache:
     """Drops the least recently used entries to stay within a number of bytes."""
 
-    def __init__(self, capacity_bytes: int) -> None:
+    def __init__(self, capacity_bytes: int, disk: DiskCache | None = None) -> None:
         self.capacity_bytes = capacity_bytes
+        self.disk = disk
         self.used_bytes = 0
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._lock = threading.Lock()
@@ -56,16 +60,16 @@ class Cache:
             value = self.get(key)
             if value is None:
                 value = make()
-                self._put(key, value)
+                self.put(key, value)
             return value
 
-    def _put(self, key: Hashable, value: bytes | Pixels) -> None:
+    def put(self, key: Hashable, value: bytes | Pixels) -> None:
         size = ENTRY_OVERHEAD_BYTES + (len(value) if isinstance(value, bytes) else value.nbytes)
         if size > self.capacity_bytes:
             return
         with self._lock:
+            self.used_bytes += size - self._entries.pop(key, (None, 0))[1]
             self._entries[key] = value, size
-            self.used_bytes += size
             while self.used_bytes > self.capacity_bytes:
                 self.used_bytes -= self._entries.popitem(last=False)[1][1]
 
@@ -76,9 +80,39 @@ class SlideCache:
 
     cache: Cache
     scope: Hashable
+    """Its `repr` names the slide's tiles on disk, so it must be the same in every process."""
 
     def get(self, key: Hashable) -> Any:
         return self.cache.get((self.scope, key))
 
     def get_or_make(self, key: Hashable, make: Callable[[], Value]) -> Value:
         return self.cache.get_or_make((self.scope, key), make)
+
+    def put(self, key: Hashable, value: bytes | Pixels) -> None:
+        self.cache.put((self.scope, key), value)
+
+    def within(self, part: Hashable) -> "SlideCache":
+        """Give separate entries to a part of the slide, such as one focal plane."""
+        return SlideCache(self.cache, (self.scope, part))
+
+    def load_or_make(
+        self, key: Hashable, make: Callable[[], bytes], related: Iterable[Hashable] = ()
+    ) -> bytes:
+        """Like `get_or_make`, through the disk cache too if there is one.
+
+        When `key` is found on disk, the `related` entries are brought into memory with it.
+        """
+        if (disk := self.cache.disk) is None:
+            return self.get_or_make(key, make)
+
+        def load() -> bytes:
+            name = repr((self.scope, key))
+            if (data := disk.get(name)) is None:
+                disk.put(name, data := make())
+                return data
+            for other in related:
+                if self.get(other) is None and (found := disk.get(repr((self.scope, other)))):
+                    self.put(other, found)
+            return data
+
+        return self.get_or_make(key, load)

@@ -1,6 +1,7 @@
 """The one interface that every slide format sits behind."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
@@ -41,6 +42,19 @@ class Stain(NamedTuple):
 
     name: str | None = None
     color: Rgb | None = None
+    window: tuple[float, float] | None = None
+    """The intensities to show as black and as full colour, in place of automatic contrast."""
+    limits: tuple[float, float] | None = None
+    """The range that its intensities can take."""
+    visible: bool | None = None
+
+
+class Patch(NamedTuple):
+    """The arguments of one `Reader.read`."""
+
+    level: int
+    box: Box
+    channel: int
 
 
 CAMERA_STAINS = (Stain("Red", (255, 0, 0)), Stain("Green", (0, 255, 0)), Stain("Blue", (0, 0, 255)))
@@ -55,6 +69,9 @@ class SlideInfo:
     tile_overlap: int = 0
     tile_suffix: str = "jpeg"
     microns_per_pixel: float | None = None
+    """A pixel's width."""
+    pixel_aspect: float = 1.0
+    """A pixel's height over its width."""
     magnification: float | None = None
     background: Rgb = WHITE
     icc_profile: bytes | None = None
@@ -64,6 +81,22 @@ class SlideInfo:
     """The channels are a camera's red, green and blue, so they start out as it recorded them."""
     parts: tuple[str, ...] = ()
     """Further files that pixels come from. A change to any of them is a change to the slide."""
+    planes: int = 1
+    """How many focal planes it has."""
+    plane_spacing_microns: float | None = None
+    notices: tuple[str, ...] = ()
+    """Sentences that warn a viewer of damage to the file, or of a guess about it."""
+    scan_date: str | None = None
+    """In ISO 8601."""
+    scanner: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+    """The vendor's own fields. They can identify a patient."""
+    side_images: tuple[str, ...] = ()
+    """Which of "label" and "macro" the file holds. They can identify a patient."""
+
+    @property
+    def default_plane(self) -> int:
+        return self.planes // 2
 
 
 class Reader(Protocol):
@@ -76,6 +109,22 @@ class Reader(Protocol):
 
         The result may be shared with the cache, so callers never write to it.
         """
+
+    def read_halved(self, level: int, box: Box) -> Pixels | None:
+        """Decode a box of a colour slide at half its size, if that is quicker than `read`."""
+        return None
+
+    def expect(self, patches: Iterable[Patch]) -> None:
+        """Announce the reads that follow, so that remote storage is asked for them all at once."""
+        return None
+
+    def at_plane(self, plane: int) -> "Reader":
+        """Give a reader of another focal plane. The one first opened reads the default plane."""
+        return self
+
+    def side_image(self, name: str) -> "Reader":
+        """Give a reader of one of `info.side_images`."""
+        raise NotImplementedError
 
     def stores_tile(self, level: int, box: Box) -> bool:
         """Say, without touching the file, whether `stored_tile` is worth asking."""

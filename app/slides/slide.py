@@ -1,101 +1,209 @@
-"""One open slide: its tiles and thumbnail, as the bytes that a browser gets."""
+"""One open slide: its tiles, regions, thumbnail and side images, as a viewer is to see them."""
 
-import math
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from itertools import product
 
-import imagecodecs
 import numpy as np
 from PIL import Image
 
 from .address import TileAddress
-from .cache import SlideCache
-from .errors import SlideError
-from .reader import Pixels, Reader
+from .cache import KeyedLocks, SlideCache
+from .errors import SlideError, TileNotFoundError
+from .reader import WHITE, Box, Pixels, Reader
 from .rendering.channels import ChannelSetting, composite, parse_channels
-from .rendering.color import conversion_to_srgb
-from .rendering.contrast import automatic_channels
+from .rendering.color import UnusableProfileError, conversion_to_srgb, profile_space
+from .rendering.contrast import automatic_contrast
+from .rendering.encoding import encode
 from .rendering.pyramid import Pyramid
 
-JPEG_QUALITY = 90
 THUMBNAIL_PX = 256
+MAX_THUMBNAIL_PX = 2048
+"""On either side. Side images are shrunk to it too."""
 PLAUSIBLE_MICRONS_PER_PIXEL = (0.02, 16.0)
 """Outside this lie printers' defaults, such as 72 dpi, and mistaken units."""
 PLAUSIBLE_MAGNIFICATION = (0.5, 200.0)
+PLAUSIBLE_PIXEL_ASPECT = (1 / 16, 16.0)
+DISK_NEIGHBOURHOOD = 4
+"""Tiles come from the disk cache in squares this many wide, which spares most of them a thread."""
+
+_Settings = tuple[ChannelSetting, ...]
 
 
 class Slide:
-    def __init__(self, reader: Reader, cache: SlideCache, version: str, *, is_local: bool) -> None:
-        self.info = info = reader.info
+    def __init__(
+        self, reader: Reader, cache: SlideCache, version: str, *, is_local: bool = False
+    ) -> None:
+        info, contrast = reader.info, automatic_contrast(reader)
+        notices = [*info.notices, *contrast.notices]
         self.version = version
         self.is_local = is_local
         self.pyramid = Pyramid(reader, cache)
-        self.channels = automatic_channels(reader)
-        self.microns_per_pixel = _within(info.microns_per_pixel, PLAUSIBLE_MICRONS_PER_PIXEL)
+        """Of the default focal plane; every plane has the same geometry."""
+        self.channels = contrast.channels
         self.magnification = _within(info.magnification, PLAUSIBLE_MAGNIFICATION)
+        self.pixel_aspect = _within(info.pixel_aspect, PLAUSIBLE_PIXEL_ASPECT) or 1.0
+        self.microns_per_pixel = width = _within(
+            info.microns_per_pixel, PLAUSIBLE_MICRONS_PER_PIXEL
+        )
+        self.microns_per_pixel_y = round(width * self.pixel_aspect, 6) if width else None
+        if width and not _within(info.pixel_aspect, PLAUSIBLE_PIXEL_ASPECT):
+            notices.append("Its pixels' height is implausible, so they are taken to be square.")
+        is_rgb = contrast.is_brightfield and profile_space(info.icc_profile) == "RGB"
+        self._to_srgb = None
+        try:
+            if is_rgb or not self.channels:
+                self._to_srgb = conversion_to_srgb(info.icc_profile)
+        except UnusableProfileError as error:
+            notices.append(str(error))
+        background = WHITE if contrast.is_brightfield else info.background
+        self.info = replace(info, notices=tuple(notices), background=background)
+        self._reader = reader
         self._cache = cache
-        self._to_srgb = None if self.channels else conversion_to_srgb(info.icc_profile)
         self._recolors = bool(self.channels or self._to_srgb)
+        self._default_settings = tuple(c.setting for c in self.channels if c.visible)
+        self._planes = {info.default_plane: self.pyramid}
+        self._opening_plane = KeyedLocks()
 
     def stored_tile(self, address: TileAddress, *, wait: bool = True) -> bytes | None:
         """Give the file's own bytes where they are the right pixels. Decodes nothing."""
-        return None if self._recolors else self.pyramid.stored_tile(*address.place, wait=wait)
+        if not self._may_pass_through(address):
+            return None
+        return self._pyramid(address.plane, wait=wait).stored_tile(*address.place, wait=wait)
 
     def needs_decoding(self, address: TileAddress) -> bool:
         """Tell from memory alone. A request that is going to be refused needs none."""
         try:
-            is_stored = self.pyramid.stores_tile(*address.place) and not self._recolors
+            pyramid = self._pyramid(address.plane, wait=False)
+            is_stored = pyramid.stores_tile(*address.place) and self._may_pass_through(address)
             return not is_stored and not self.cached_tile(address)
+        except BlockingIOError:
+            return True
         except SlideError:
             return False
 
     def cached_tile(self, address: TileAddress) -> bytes | None:
-        data: bytes | None = self._cache.get(
-            ("tile", address.place, self._settings(address.channels))
-        )
+        """Give a tile that is in the memory cache."""
+        data: bytes | None = self._cache.get((address.place, self._look(address)))
         return data
 
     def encoded_tile(self, address: TileAddress) -> bytes:
-        settings = self._settings(address.channels)
-        return self._cache.get_or_make(
-            ("tile", address.place, settings),
-            lambda: self._encode(self._pixels(*address.place, settings), self.info.tile_suffix),
-        )
+        look = settings, plane, suffix = self._look(address)
+        zoom, column, row = address.place
+        box = self.pyramid.box(zoom, column, row)
 
-    def thumbnail(self) -> bytes:
-        """Shrink the slide itself: the file's own previews can show its label."""
-        return self._cache.get_or_make("thumbnail", self._make_thumbnail)
+        def make() -> bytes:
+            pyramid = self._pyramid(plane)
+            pixels = self._render(
+                pyramid, zoom, box, settings, lambda at: pyramid.tile(zoom, column, row, at)
+            )
+            return self.encode(pixels, suffix)
 
-    def _make_thumbnail(self) -> bytes:
-        pyramid, tile_size = self.pyramid, self.info.tile_size
-        zoom = min(pyramid.top_zoom, THUMBNAIL_PX.bit_length())
-        image = Image.new("RGB", pyramid.size(zoom))
-        for row in range(math.ceil(image.height / tile_size)):
-            for column in range(math.ceil(image.width / tile_size)):
-                pixels = self._pixels(zoom, column, row, self._settings(None))
-                image.paste(Image.fromarray(pixels), pyramid.box(zoom, column, row)[:2])
-        image.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX), Image.Resampling.LANCZOS)
-        return self._encode(np.asarray(image), "jpeg")
+        def neighbours() -> Iterator[Hashable]:
+            left, top = (at - at % DISK_NEIGHBOURHOOD for at in (column, row))
+            for across, down in product(range(DISK_NEIGHBOURHOOD), repeat=2):
+                yield (zoom, left + across, top + down), look
 
-    def _settings(self, text: str | None) -> tuple[ChannelSetting, ...]:
-        if text is None or not self.channels:
-            return tuple(channel.setting for channel in self.channels if channel.visible)
-        return parse_channels(text, len(self.channels))
+        return self._cache.load_or_make((address.place, look), make, neighbours())
 
-    def _pixels(
-        self, zoom: int, column: int, row: int, settings: tuple[ChannelSetting, ...]
+    def region(
+        self, zoom: int, box: Box, channels: str | None = None, plane: int | None = None
     ) -> Pixels:
-        if self.channels:
-            size = self.pyramid.box(zoom, column, row).size
-            return composite(settings, size, lambda at: self.pyramid.tile(zoom, column, row, at))
-        pixels = self.pyramid.tile(zoom, column, row)
+        """Give the 8-bit sRGB pixels of any box inside a Deep Zoom level. Do not write to them."""
+        width, height = self.pyramid.size(zoom) if 0 <= zoom <= self.pyramid.top_zoom else (0, 0)
+        if not (0 <= box.left < box.right <= width and 0 <= box.top < box.bottom <= height):
+            raise TileNotFoundError(f"the region is empty or lies outside level {zoom}")
+        pyramid, settings = self._pyramid(plane), self._settings(channels)
+        return self._render(pyramid, zoom, box, settings, lambda at: pyramid.region(zoom, box, at))
+
+    def thumbnail(
+        self, width: int | None = None, channels: str | None = None, plane: int | None = None
+    ) -> bytes:
+        """Shrink the slide itself to a JPEG, since the file's own previews can show its label.
+
+        It is never enlarged, and non-square pixels are made square.
+        """
+        bounds = (min(width, MAX_THUMBNAIL_PX), MAX_THUMBNAIL_PX) if width else (THUMBNAIL_PX,) * 2
+        key = "thumbnail", bounds, self._settings(channels), self._plane(plane)
+        return self._cache.load_or_make(key, lambda: self._shrunk(bounds, channels, plane))
+
+    def side_image(self, name: str) -> bytes:
+        """Give the "label" or "macro" image as a JPEG. It is never kept in the disk cache."""
+        if name not in self.info.side_images:
+            raise TileNotFoundError(f"the slide has no {name} image")
+
+        def make() -> bytes:
+            image = Slide(self._reader.side_image(name), self._cache.within(name), self.version)
+            return image._shrunk((MAX_THUMBNAIL_PX, MAX_THUMBNAIL_PX))
+
+        return self._cache.get_or_make(("side image", name), make)
+
+    def encode(self, pixels: Pixels, suffix: str) -> bytes:
+        """Encode as "jpeg", or without loss as "png" or "webp"."""
+        # A fluorescent detail differs from its surroundings in colour alone, so keep all of that.
+        return encode(pixels, suffix, full_chroma=bool(self.channels))
+
+    def _shrunk(
+        self, bounds: tuple[int, int], channels: str | None = None, plane: int | None = None
+    ) -> bytes:
+        pyramid = self.pyramid
+        width, height = pyramid.width, pyramid.height * self.pixel_aspect
+        scale = min(bounds[0] / width, bounds[1] / height, 1)
+        size = max(round(width * scale), 1), max(round(height * scale), 1)
+        zooms = range(pyramid.top_zoom + 1)
+        zoom = next((at for at in zooms if max(pyramid.size(at)) >= max(size)), zooms[-1])
+        pixels = self.region(zoom, Box(0, 0, *pyramid.size(zoom)), channels, plane)
+        image = Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS)
+        return self.encode(np.asarray(image), "jpeg")
+
+    def _render(
+        self,
+        pyramid: Pyramid,
+        zoom: int,
+        box: Box,
+        settings: _Settings,
+        read: Callable[[int], Pixels],
+    ) -> Pixels:
+        pyramid.expect(zoom, box, [each.channel for each in settings] if self.channels else [0])
+        pixels = composite(settings, box.size, read) if self.channels else read(0)
         return self._to_srgb(pixels) if self._to_srgb else pixels
 
-    def _encode(self, pixels: Pixels, suffix: str) -> bytes:
-        pixels = np.ascontiguousarray(pixels)
-        if suffix == "png":
-            return bytes(imagecodecs.png_encode(pixels))
-        # A fluorescent detail differs from its surroundings in colour alone, so keep all of that.
-        subsampling = "444" if self.channels else "420"
-        return bytes(imagecodecs.jpeg8_encode(pixels, JPEG_QUALITY, subsampling=subsampling))
+    def _may_pass_through(self, address: TileAddress) -> bool:
+        return not self._recolors and self._suffix(address.suffix) == self._suffix(None)
+
+    def _look(self, address: TileAddress) -> tuple[_Settings, int, str]:
+        """Give all that decides a tile's bytes, apart from its place."""
+        settings = self._settings(address.channels)
+        return settings, self._plane(address.plane), self._suffix(address.suffix)
+
+    def _suffix(self, asked: str | None) -> str:
+        suffix = asked or self.info.tile_suffix
+        return "jpeg" if suffix == "jpg" else suffix
+
+    def _settings(self, text: str | None) -> _Settings:
+        if text is None or not self.channels:
+            return self._default_settings
+        return parse_channels(text, len(self.channels))
+
+    def _plane(self, asked: int | None) -> int:
+        if asked is None:
+            return self.info.default_plane
+        if not 0 <= asked < self.info.planes:
+            raise TileNotFoundError(
+                f"there is no focal plane {asked}: the slide has {self.info.planes}, counted from 0"
+            )
+        return asked
+
+    def _pyramid(self, asked: int | None, *, wait: bool = True) -> Pyramid:
+        """Give a focal plane, which is opened when it is first wanted."""
+        if (plane := self._plane(asked)) not in self._planes:
+            if not wait:
+                raise BlockingIOError
+            with self._opening_plane.hold(plane):
+                if plane not in self._planes:
+                    reader = self._reader.at_plane(plane)
+                    self._planes[plane] = Pyramid(reader, self._cache.within(plane))
+        return self._planes[plane]
 
 
 def _within(value: float | None, limits: tuple[float, float]) -> float | None:

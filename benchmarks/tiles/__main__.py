@@ -24,7 +24,7 @@ from rich.table import Table
 
 from benchmarks.harness.server import serve
 from benchmarks.harness.slides import write_slide
-from foreslide.app.slides.slide import JPEG_QUALITY
+from foreslide.app.slides.rendering.encoding import JPEG_QUALITY
 
 from .cases import Case, Request, make_cases
 from .client import RefusedError, fetch, get

@@ -57,7 +57,7 @@ def damaged(draw, whole):
 def test_a_tile_url_reads_back(level, column, row, channels):
     query = urlencode({"other": "?", "channels": channels, "v": "7"})
     url = f"https://host/lab/v1/slides/ab12/slide_files/{level}/{column}_{row}.jpeg?{query}"
-    assert parse_tile_url(url) == ("ab12", (level, column, row), channels, "7")
+    assert parse_tile_url(url)[:4] == ("ab12", (level, column, row), channels, "7")
 
 
 @seeded

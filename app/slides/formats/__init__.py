@@ -14,6 +14,9 @@ from .picture import PICTURE_SUFFIXES, PictureReader
 from .scanner import ScannerReader
 from .tiff.layout import OtherReaderError
 from .tiff.reader import TiffReader
+from .unsupported import UNSUPPORTED
+
+__all__ = ["PLAIN_SUFFIXES", "SLIDE_SUFFIXES", "UNSUPPORTED", "Readers"]
 
 _TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff", ".svs"}
 _SCANNER_SUFFIXES = {".avs", ".bif", ".czi", ".mrxs", ".ndpi", ".scn", ".svslide", ".vms", ".vmu"}

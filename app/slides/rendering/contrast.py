@@ -1,15 +1,18 @@
-"""The colour and window that each channel starts with."""
+"""The name, colour and window that each channel starts with."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import UnreadableTileError
-from ..reader import WHITE, Box, Pixels, Reader, Rgb
-from .channels import ChannelSetting
+from ..reader import CAMERA_STAINS, WHITE, Box, Patch, Pixels, Reader, Rgb, Stain
+from ..work import checkpoint
+from .channels import MAX_INTENSITY, ChannelSetting
 
 VISIBLE_AT_FIRST = 6
 """More than this add up to white."""
@@ -26,6 +29,20 @@ PALETTE: tuple[Rgb, ...] = (
 PATCH_PX = 256
 PATCHES_ACROSS = 4
 WINDOW_PERCENTILES = (2, 99.9)
+BRIGHTFIELD_MEAN, BRIGHTFIELD_DARKEST = 0.35, 0.1
+"""Shares of full scale that a typical brightfield pixel exceeds: over its channels, and in each."""
+
+GUESSED_BRIGHTFIELD = (
+    "The file does not say what its three channels are. They look like brightfield, so they are "
+    "shown as red, green and blue; change their colours if it is fluorescence."
+)
+
+_MEANINGLESS_NAME = re.compile(r"(?:channel|ch|c)?[\s:_#\d-]*", re.IGNORECASE)
+_PRIMARIES = {
+    name.lower(): stain.color
+    for stain in CAMERA_STAINS
+    for name in (str(stain.name), str(stain.name)[0])
+}
 
 
 @dataclass(frozen=True)
@@ -38,30 +55,92 @@ class Channel:
     visible: bool
 
 
-def automatic_channels(reader: Reader) -> tuple[Channel, ...]:
-    stains = reader.info.stains
-    channels = []
-    for index, stain in enumerate(stains):
-        values = _sample(reader, index)
-        low, high = _window(values)
-        color = stain.color or (PALETTE[index % len(PALETTE)] if len(stains) > 1 else WHITE)
-        channels.append(
-            Channel(
-                name=stain.name or f"Channel {index + 1}",
-                setting=ChannelSetting(index, color, low, high),
-                minimum=min(low, float(values.min(initial=0))),
-                maximum=max(high, _full_scale(values)),
-                visible=index < VISIBLE_AT_FIRST,
-            )
-        )
+class Contrast(NamedTuple):
+    channels: tuple[Channel, ...]
+    is_brightfield: bool = False
+    """Its three channels turned out to be the red, green and blue of a colour picture."""
+    notices: tuple[str, ...] = ()
+
+
+def automatic_contrast(reader: Reader) -> Contrast:
+    """Take what the file says of each channel, and judge the rest from samples of its pixels."""
+    stains = [
+        stain._replace(color=stain.color or _PRIMARIES.get((stain.name or "").strip().lower()))
+        for stain in reader.info.stains
+    ]
+    unknown = [index for index, stain in enumerate(stains) if not (stain.window and stain.limits)]
+    samples = _sample(reader, unknown)
     if reader.info.camera_rgb:
-        top = max(channel.maximum for channel in channels)
-        return tuple(
-            replace(channel, setting=channel.setting._replace(low=0.0, high=top), maximum=top)
-            for channel in channels
-        )
+        return Contrast(_as_recorded(stains, samples))
+    if len(unknown) == 3 and _may_be_rgb(stains) and _looks_like_brightfield(samples):
+        if any(stain.color for stain in stains):
+            return Contrast(_as_recorded(stains, samples), True)
+        return Contrast(_as_recorded(list(CAMERA_STAINS), samples), True, (GUESSED_BRIGHTFIELD,))
+    channels = [_channel(stains, index, samples.get(index)) for index in range(len(stains))]
     shown = [channel.setting.color for channel in channels if channel.visible]
-    return tuple(_with_headroom(channel, shown) for channel in channels)
+    return Contrast(
+        tuple(
+            channel if stain.window or not shown else _with_headroom(channel, shown)
+            for channel, stain in zip(channels, stains, strict=True)
+        )
+    )
+
+
+def _channel(stains: list[Stain], index: int, sample: Pixels | None) -> Channel:
+    stain, values = stains[index], _finite(np.zeros(0) if sample is None else sample)
+    low, high = stain.window or _window(values)
+    if stain.limits and not stain.window:  # A picture's greys, counted down from white.
+        low, high = stain.limits[1] - _camera_scale(stain.limits[1] - values), stain.limits[1]
+        low = max(low, stain.limits[0]) if values.dtype.kind != "f" else low
+    minimum, maximum = stain.limits or (float(values.min(initial=0)), _full_scale(values))
+    color = stain.color or (PALETTE[index % len(PALETTE)] if len(stains) > 1 else WHITE)
+    return Channel(
+        name=stain.name or f"Channel {index + 1}",
+        setting=ChannelSetting(index, color, low, high),
+        minimum=min(low, minimum),
+        maximum=max(high, maximum),
+        visible=index < VISIBLE_AT_FIRST if stain.visible is None else stain.visible,
+    )
+
+
+def _as_recorded(stains: list[Stain], samples: dict[int, Pixels]) -> tuple[Channel, ...]:
+    """Give red, green and blue one window, the camera's whole range, which keeps their balance."""
+    top = _camera_scale(_finite(np.concatenate(list(samples.values()))))
+    return tuple(
+        Channel(
+            stain.name or f"Channel {index + 1}",
+            ChannelSetting(index, stain.color or WHITE, 0.0, top),
+            minimum=0.0,
+            maximum=top,
+            visible=True,
+        )
+        for index, stain in enumerate(stains)
+    )
+
+
+def _may_be_rgb(stains: list[Stain]) -> bool:
+    names = [(stain.name or "").strip().lower() for stain in stains]
+    colors = {stain.color for stain in stains}
+    return (
+        len(stains) == 3
+        and all(name in _PRIMARIES or _MEANINGLESS_NAME.fullmatch(name) for name in names)
+        and colors in ({None}, set(_PRIMARIES.values()))
+        and not any(stain.window for stain in stains)
+    )
+
+
+def _looks_like_brightfield(samples: dict[int, Pixels]) -> bool:
+    """Light comes through glass and stain in every channel; fluorescence is mostly dark in one."""
+    count = min(map(len, samples.values()))
+    pixels = np.stack([sample[:count:7] for sample in samples.values()])
+    pixels = pixels[:, (np.abs(pixels) < MAX_INTENSITY).all(axis=0) & pixels.any(axis=0)]
+    if not pixels.size:
+        return False
+    shares = pixels / _camera_scale(pixels)
+    return bool(
+        np.median(shares.mean(axis=0)) > BRIGHTFIELD_MEAN
+        and np.median(shares.min(axis=0)) > BRIGHTFIELD_DARKEST
+    )
 
 
 def _with_headroom(channel: Channel, shown: list[Rgb]) -> Channel:
@@ -70,7 +149,7 @@ def _with_headroom(channel: Channel, shown: list[Rgb]) -> Channel:
     crowding = np.max(np.sum(shown, axis=0) * np.array(color)) / 255**2
     high = float(f"{low + (high - low) * max(crowding, 1) ** 0.75:.5g}")
     setting = channel.setting._replace(high=max(high, channel.setting.high))
-    return replace(channel, setting=setting, maximum=max(channel.maximum, high))
+    return replace(channel, setting=setting, maximum=max(channel.maximum, setting.high))
 
 
 def _window(values: Pixels) -> tuple[float, float]:
@@ -95,7 +174,20 @@ def _full_scale(values: Pixels) -> float:
     return float(2 ** max(int(brightest).bit_length(), 8) - 1)
 
 
-def _sample(reader: Reader, channel: int) -> Pixels:
+def _camera_scale(values: Pixels) -> float:
+    """The value of white in a picture. Floats run up to 1, or are a camera's integers."""
+    brightest = float(values.max(initial=0))
+    if values.dtype.kind == "f" and brightest < 2:
+        return 1.0
+    return float(2 ** max(int(brightest).bit_length(), 8) - 1)
+
+
+def _finite(values: Pixels) -> Pixels:
+    """Leave out NaN, infinity, and the huge numbers that some programs write for "no data"."""
+    return values[np.abs(values) < MAX_INTENSITY / 10] if values.dtype.kind == "f" else values
+
+
+def _sample(reader: Reader, channels: list[int]) -> dict[int, Pixels]:
     """Read patches of a coarse level, and more at full size where they are bright.
 
     Averaging dims small bright cells, so a window taken from the coarse level alone burns them out.
@@ -103,27 +195,48 @@ def _sample(reader: Reader, channel: int) -> Pixels:
     levels = reader.info.levels
     wide_enough = [i for i, level in enumerate(levels) if max(level[:2]) >= 2 * PATCH_PX]
     coarse = max(wide_enough, default=0)
-    scale = levels[coarse].downsample
-    patches, peaks = [], []
-    for box in _spread_boxes(levels[coarse].width, levels[coarse].height):
-        with suppress(UnreadableTileError):
-            patch = reader.read(coarse, box, channel)
-            row, column = divmod(int(np.argmax(patch)), patch.shape[1])
-            patches.append(patch)
-            peaks.append((patch[row, column], (box.left + column) * scale, (box.top + row) * scale))
-    if not patches:
-        raise UnreadableTileError(f"no part of channel {channel} can be decoded")
-    for _, x, y in sorted(peaks)[-3:] if coarse else []:
-        with suppress(UnreadableTileError):
-            patches.append(reader.read(0, _patch_at(x, y, *levels[0][:2]), channel))
-    values = np.concatenate([patch[::2, ::2].ravel() for patch in patches])
-    finite: Pixels = values[np.isfinite(values)]
-    return finite
+    samples: dict[int, list[Pixels]] = {channel: [] for channel in channels}
+    peaks: dict[int, list[tuple[float, float, float]]] = {channel: [] for channel in channels}
+    for level in range(coarse, -1, -1):  # A finer level stands in for a damaged one.
+        boxes, scale = _spread_boxes(*levels[level][:2]), levels[level].downsample
+        wanted = [Patch(level, box, at) for at in channels if not samples[at] for box in boxes]
+        for (_, box, channel), pixels in _read_all(reader, wanted):
+            samples[channel].append(pixels[::2, ::2].flatten())
+            known = np.where(np.isfinite(pixels), pixels, 0)
+            row, column = divmod(int(np.argmax(known)), pixels.shape[1])
+            if level:
+                place = (box.left + column) * scale, (box.top + row) * scale
+                peaks[channel].append((known[row, column], *place))
+    bright = [
+        Patch(0, _patch_at(x, y, *levels[0][:2]), channel)
+        for channel in channels
+        for _, x, y in sorted(peaks[channel])[-3:]
+    ]
+    for patch, pixels in _read_all(reader, bright):
+        samples[patch.channel].append(pixels[::2, ::2].flatten())
+    if channels and not any(samples.values()):
+        raise UnreadableTileError("no part of its channels can be decoded")
+    return {
+        channel: _widened(np.concatenate(parts or [np.zeros(0, np.uint8)]))
+        for channel, parts in samples.items()
+    }
 
 
-def _spread_boxes(width: int, height: int) -> Iterator[Box]:
+def _widened(values: Pixels) -> Pixels:
+    return values.astype(np.float32) if values.dtype == np.float16 else values
+
+
+def _read_all(reader: Reader, patches: list[Patch]) -> Iterator[tuple[Patch, Pixels]]:
+    reader.expect(patches)
+    for patch in patches:
+        checkpoint()
+        with suppress(UnreadableTileError):
+            yield patch, reader.read(*patch)
+
+
+def _spread_boxes(width: int, height: int) -> list[Box]:
     places = (np.arange(PATCHES_ACROSS) + 0.5) / PATCHES_ACROSS
-    yield from sorted(
+    return sorted(
         {_patch_at(x * width, y * height, width, height) for x, y in product(places, places)}
     )
 

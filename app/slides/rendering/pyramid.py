@@ -5,21 +5,26 @@ A *level* is an index into the resolutions that the reader stores.
 """
 
 import math
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
-from PIL import Image
 
 from ..cache import SlideCache
 from ..errors import TileNotFoundError, UnreadableTileError
-from ..formats.jpeg import decode_jpeg
-from ..reader import Box, Level, Pixels, Reader
+from ..formats.grid import Grid
+from ..reader import Box, Level, Patch, Pixels, Reader
+from ..work import checkpoint
+from .resampling import extend, halve, resize
 
 DAMAGED_GREY = 128
 """Marks a corrupt tile inside a coarser one; the background would pass it off as bare glass."""
 
 ROUNDING_PX = 2
 """Scanners round a level's size up or down, some of them twice."""
+
+MAX_EXPECTED_SCALE = 4.1
+"""A tile that is made from more than about 4 × 4 stored ones fetches them in parts."""
 
 
 class Pyramid:
@@ -29,6 +34,10 @@ class Pyramid:
         self._info = reader.info
         self.width, self.height, _ = reader.info.levels[0]
         self.top_zoom = (max(self.width, self.height) - 1).bit_length()
+        self._sizes = [
+            (-(-self.width >> below), -(-self.height >> below))
+            for below in range(self.top_zoom, -1, -1)
+        ]
         self.stored_levels = {
             zoom: index
             for zoom in range(self.top_zoom + 1)
@@ -36,14 +45,19 @@ class Pyramid:
             if self._is_zoom(level, zoom)
         }
         """For each zoom that the file stores as it is, its level."""
+        self._nearest_levels = self.stored_levels | {
+            zoom: level
+            for zoom in range(self.top_zoom + 1)
+            if zoom not in self.stored_levels and (level := self._level_between(zoom)) is not None
+        }
+        """For each zoom that is read from a level, perhaps resized, that level."""
 
     def size(self, zoom: int) -> tuple[int, int]:
-        scale = self._downsample(zoom)
-        return -(-self.width // scale), -(-self.height // scale)
+        return self._sizes[zoom]
 
     def box(self, zoom: int, column: int, row: int) -> Box:
         if zoom <= self.top_zoom:
-            width, height = self.size(zoom)
+            width, height = self._sizes[zoom]
             size, overlap = self._info.tile_size, self._info.tile_overlap
             left, top = column * size, row * size
             if left < width and top < height:
@@ -61,19 +75,57 @@ class Pyramid:
 
     def stored_tile(self, zoom: int, column: int, row: int, *, wait: bool = True) -> bytes | None:
         box, level = self.box(zoom, column, row), self.stored_levels.get(zoom)
-        return None if level is None else self._reader.stored_tile(level, box, wait=wait)
+        try:
+            return None if level is None else self._reader.stored_tile(level, box, wait=wait)
+        except UnreadableTileError:
+            return None  # `tile` mends it from a finer level, or says what is wrong.
 
-    def tile(self, zoom: int, column: int, row: int, channel: int = 0) -> Pixels:
-        box = self.box(zoom, column, row)
-        if zoom in self.stored_levels:
-            return self._read(self.stored_levels[zoom], box, channel)
-        if (level := self._level_between(zoom)) is not None:
-            return self._resample(level, zoom, box, channel)
-        if zoom + 1 in self.stored_levels:  # Cheap to make again, and too many to keep.
-            return self._from_children(zoom, column, row, channel)
+    def expect(self, zoom: int, box: Box, channels: Iterable[int]) -> None:
+        """Tell the reader which of its pixels a box of a zoom is about to be made from."""
+        finer = (at for at in range(zoom, self.top_zoom + 1) if at in self._nearest_levels)
+        level = self._nearest_levels[next(finer)]
+        width, height, downsample = self._info.levels[level]
+        scale = self._downsample(zoom) / downsample
+        if scale <= MAX_EXPECTED_SCALE:
+            scale = round(scale) if level in self.stored_levels.values() else scale
+            left, top, right, bottom = (int(edge * scale) for edge in box)
+            source = _inside(Box(left, top, right, bottom), width, height)
+            self._reader.expect(Patch(level, source, channel) for channel in channels)
+
+    def region(self, zoom: int, box: Box, channel: int = 0) -> Pixels:
+        """Put together any box of a zoom from the tiles that it touches."""
+        grid = Grid(*self.size(zoom), self._info.tile_size, self._info.tile_size)
+
+        def without_overlap(index: int) -> Pixels:
+            row, column = divmod(index, grid.columns)
+            inner, outer = grid.box(index), self.box(zoom, column, row)
+            pixels = self.tile(zoom, column, row, channel)
+            pixels = pixels[inner.top - outer.top :, inner.left - outer.left :]
+            return pixels[: inner.size[1], : inner.size[0]]
+
+        return grid.assemble(box, without_overlap)
+
+    def tile(
+        self, zoom: int, column: int, row: int, channel: int = 0, *, mend: bool = True
+    ) -> Pixels:
+        """With `mend`, a corrupt tile of a coarse level is made from the next finer level."""
+        checkpoint()
+        box, level = self.box(zoom, column, row), self._nearest_levels.get(zoom)
+        try:
+            if zoom in self.stored_levels:
+                return self._read(self.stored_levels[zoom], box, channel)
+            if level is not None:
+                return self._resample(level, zoom, box, channel)
+        except UnreadableTileError:
+            # One level deep only: in a ruined file, each tile would else try the whole slide.
+            if not mend or zoom == self.top_zoom or self._info.tile_overlap:
+                raise
+            mend = False
+        if zoom - 1 in self._nearest_levels:  # No coarser tile will be made from this one.
+            return self._from_children(zoom, column, row, channel, mend)
         return self._cache.get_or_make(
             ("pixels", zoom, column, row, channel),
-            lambda: self._from_children(zoom, column, row, channel),
+            lambda: self._from_children(zoom, column, row, channel, mend),
         )
 
     def _downsample(self, zoom: int) -> int:
@@ -98,29 +150,21 @@ class Pyramid:
 
     def _read(self, level: int, box: Box, channel: int) -> Pixels:
         """Read a box, repeating the edge where the file's level was rounded down."""
-        width, height, _ = self._info.levels[level]
-        inside = Box(
-            min(box.left, width - 1),
-            min(box.top, height - 1),
-            min(box.right, width),
-            min(box.bottom, height),
-        )
-        return _extend(self._reader.read(level, inside, channel), *box.size)
+        inside = _inside(box, *self._info.levels[level][:2])
+        return extend(self._reader.read(level, inside, channel), *box.size)
 
     def _resample(self, level: int, zoom: int, box: Box, channel: int) -> Pixels:
         ratio = self._downsample(zoom) / self._info.levels[level].downsample
         left, top, right, bottom = (edge * ratio for edge in box)
         # The margin gives the filter its neighbours, so that no seam shows between tiles.
         around = Box(max(int(left) - 2, 0), max(int(top) - 2, 0), int(right) + 3, int(bottom) + 3)
-        pixels = self._read(level, around, channel)
-        exact = (left - around.left, top - around.top, right - around.left, bottom - around.top)
-        resized = _to_image(pixels).resize(box.size, Image.Resampling.HAMMING, exact)
-        return _from_image(resized, pixels)
+        edges = (left - around.left, top - around.top, right - around.left, bottom - around.top)
+        return resize(self._read(level, around, channel), box.size, edges)
 
-    def _from_children(self, zoom: int, column: int, row: int, channel: int) -> Pixels:
-        size = self._info.tile_size
+    def _from_children(self, zoom: int, column: int, row: int, channel: int, mend: bool) -> Pixels:
+        size, box = self._info.tile_size, self.box(zoom, column, row)
         finer_width, finer_height = self.size(zoom + 1)
-        width, height = self.box(zoom, column, row).size
+        self.expect(zoom, box, [channel])
         quarters: list[tuple[int, int, Pixels]] = []
         damage = None
         for down, across in product((0, 1), repeat=2):
@@ -128,7 +172,7 @@ class Pyramid:
             if child_column * size >= finer_width or child_row * size >= finer_height:
                 continue
             try:
-                child = self._halved_tile(zoom + 1, child_column, child_row, channel)
+                child = self._halved_tile(zoom + 1, child_column, child_row, channel, mend)
                 quarters.append((across * size // 2, down * size // 2, child))
             except UnreadableTileError as error:
                 damage = str(error)
@@ -136,33 +180,23 @@ class Pyramid:
             raise UnreadableTileError(damage)
         like = quarters[0][2]
         tile = np.full(
-            (height, width, *like.shape[2:]), DAMAGED_GREY * (like.ndim == 3), like.dtype
+            (*box.size[::-1], *like.shape[2:]), DAMAGED_GREY * (like.ndim == 3), like.dtype
         )
         for left, top, quarter in quarters:
             tile[top : top + quarter.shape[0], left : left + quarter.shape[1]] = quarter
         return tile
 
-    def _halved_tile(self, zoom: int, column: int, row: int, channel: int) -> Pixels:
-        if jpeg := self.stored_tile(zoom, column, row):  # Only Deep Zoom stores other kinds.
-            width, height = self.box(zoom, column, row).size
-            return decode_jpeg(jpeg, (-(-width // 2), -(-height // 2)))
-        pixels = self.tile(zoom, column, row, channel)
-        return _from_image(_to_image(pixels).reduce(2), pixels)
+    def _halved_tile(self, zoom: int, column: int, row: int, channel: int, mend: bool) -> Pixels:
+        level = self.stored_levels.get(zoom)
+        if level is not None and not self._info.stains:
+            checkpoint()
+            halved = self._reader.read_halved(level, self.box(zoom, column, row))
+            if halved is not None:
+                return halved
+        return halve(self.tile(zoom, column, row, channel, mend=mend))
 
 
-def _extend(pixels: Pixels, width: int, height: int) -> Pixels:
-    if pixels.shape[:2] == (height, width):
-        return pixels
-    missing = [(0, height - pixels.shape[0]), (0, width - pixels.shape[1]), (0, 0)]
-    return np.pad(pixels, missing[: pixels.ndim], mode="edge")
-
-
-def _to_image(pixels: Pixels) -> Image.Image:
-    return Image.fromarray(pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32))
-
-
-def _from_image(image: Image.Image, like: Pixels) -> Pixels:
-    pixels = np.asarray(image)
-    if pixels.dtype == like.dtype:
-        return pixels
-    return (pixels if like.dtype.kind == "f" else np.rint(pixels)).astype(like.dtype)
+def _inside(box: Box, width: int, height: int) -> Box:
+    """Cut a box to a level, keeping at least one pixel of it."""
+    left, top = min(box.left, width - 1), min(box.top, height - 1)
+    return Box(left, top, min(box.right, width), min(box.bottom, height))
