@@ -1,0 +1,1 @@
+"""Annotations: their SQLite store, and the GeoJSON that QuPath reads and writes."""
