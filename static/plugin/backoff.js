@@ -1,3 +1,5 @@
+/** Exponential backoff, for sockets and for tiles. */
+
 /**
  * Give the wait after some failures in a row. Jitter keeps a site's viewers from returning at once.
  *

@@ -1,3 +1,5 @@
+/** Encodes bytes as base64, for `data:` URLs and for the token. */
+
 /** Keeps each call's arguments well under any engine's limit. */
 const CHUNK_BYTES = 8192;
 

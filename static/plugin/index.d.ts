@@ -1,3 +1,5 @@
+/** The types of index.js. */
+
 import type { Foreslide, OpenSeadragonViewer, Options } from "./types.js";
 
 export type * from "./types.js";

@@ -1,3 +1,5 @@
+/** The plug-in's one public module. types.d.ts describes all that it offers. */
+
 import { Foreslide } from "./foreslide.js";
 
 /**

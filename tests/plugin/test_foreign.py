@@ -20,7 +20,7 @@ def test_tiles_are_prefetched_and_then_shown(open_viewer, portal, service, versi
 
     assert {(x, y) for _, x, y in viewer.drawn()} == {(x, y) for x in (32, 33) for y in (31, 32)}
     assert viewer.stats()["hits"] == 2
-    assert not any("tiles" in socket.url for socket in viewer.sockets)
+    viewer.until(lambda: all(one.is_closed() for one in viewer.sockets if "tiles" in one.url))
 
 
 def test_prefetches_carry_cookies_headers_and_signed_urls(open_viewer, portal, version):

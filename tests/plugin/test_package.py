@@ -81,7 +81,8 @@ def test_the_manuals_example_builds_and_runs(package, browser, portal, service, 
 
         viewer.until(logs_a_prediction)
         viewer.until("handles.foreslide.stats().prefetched > 0")
-        assert {socket.url for socket in viewer.sockets} == {f"{service.ws_url}/v1/predict"}
+        still_open = {socket.url for socket in viewer.sockets if not socket.is_closed()}
+        assert still_open == {f"{service.ws_url}/v1/predict"}
 
 
 def test_importing_needs_no_browser_and_leaves_no_global(package, tmp_path):

@@ -1,3 +1,8 @@
+/**
+ * A WebSocket to the service. It connects on demand and with backoff, so an idle viewer stays quiet,
+ * and it times replies out, since a script may never see a dead socket close.
+ */
+
 import { backoffMs } from "../backoff.js";
 import { toBase64 } from "../base64.js";
 
@@ -7,6 +12,8 @@ const CONNECT_TIMEOUT_MS = 5000;
 const WATCH_STEP_MS = 250;
 const FIRST_PATIENCE_MS = 1000;
 const LONGEST_PATIENCE_MS = 20000;
+/** Close codes by which the service reports a fault, a limit or its shutdown begin here. */
+const FIRST_FAULT_CODE = 1007;
 
 /**
  * @typedef {object} Service
@@ -16,21 +23,20 @@ const LONGEST_PATIENCE_MS = 20000;
  * @property {import("../stopwatch.js").Stopwatch} stopwatch
  *
  * @typedef {object} Listener
- * @property {() => void} opened
+ * @property {(isReopened: boolean) => void} opened
  * @property {(data: string | ArrayBuffer) => void} received
  * @property {() => void} closed
  * @property {() => boolean} awaitsReply
  * @property {() => void} [probe] Provoke a reply, to tell a slow service from a dead one.
  */
 
-/**
- * A socket to the service. It connects on demand and with backoff, so an idle viewer stays quiet,
- * and it times replies out, since a script may never see a dead socket close.
- */
 export class Connection {
-  isOpen = false;
+  /** @type {"closed" | "open" | "idle" | "failed"} Idle is closed by the other end while unused. */
+  state = "closed";
+  /** When the latest attempt to connect was asked for. */
+  wokenAt = -Infinity;
   /** Attempts that have ended since the service last said anything. */
-  failures = 0;
+  #failures = 0;
   #service;
   #path;
   #listener;
@@ -53,9 +59,19 @@ export class Connection {
     this.#listener = listener;
   }
 
+  get isOpen() {
+    return this.state === "open";
+  }
+
+  /** Whether it is open, or will reopen when needed for all that is known. */
+  get isWorking() {
+    return this.isOpen || this.state === "idle";
+  }
+
   /** Make one attempt to connect, as soon as the backoff allows. */
   wake() {
     if (this.#socket || this.#timer) return;
+    this.wokenAt = performance.now();
     this.#after(this.#retryAt - performance.now(), () => this.#connect());
   }
 
@@ -69,7 +85,7 @@ export class Connection {
   close() {
     const socket = this.#socket;
     this.#socket = null;
-    this.isOpen = false;
+    this.state = "closed";
     this.#stopTimer();
     socket?.close();
   }
@@ -82,7 +98,7 @@ export class Connection {
       socket = this.#socket = new WebSocket(address, token ? tokenProtocols(token) : []);
     } catch (error) {
       // Browsers refuse an http: service on an https: page here, and not with a close event.
-      if (!this.failures) console.error(`Foreslide cannot open ${address}:`, error);
+      if (!this.#failures) console.error(`Foreslide cannot open ${address}:`, error);
       return this.#lose();
     }
     /** @type {(name: string, handle: (event: any) => void) => void} */
@@ -94,19 +110,23 @@ export class Connection {
     socket.binaryType = "arraybuffer";
     on("open", () => {
       this.#stopTimer();
-      this.isOpen = true;
+      const isReopened = this.#failures > 0;
+      this.state = "open";
       this.#silentMs = 0;
-      this.#listener.opened();
+      this.#listener.opened(isReopened);
     });
     on("message", ({ data }) => {
-      this.failures = this.#silentMs = 0;
+      this.#failures = this.#silentMs = 0;
       this.#listener.received(data);
     });
-    on("close", () => this.#lose());
+    on("close", ({ code }) => {
+      const isIdle = this.isOpen && !this.#listener.awaitsReply() && !(code >= FIRST_FAULT_CODE);
+      this.#lose(isIdle ? "idle" : "failed");
+    });
     this.#after(CONNECT_TIMEOUT_MS, () => this.#lose());
   }
 
-  /** Silence is counted in steps and not read off a clock, so a frozen page blames nobody. */
+  /** Silence is counted in timer steps, not read off a clock, so a frozen page is no timeout. */
   #watch() {
     if (!this.#listener.awaitsReply()) return;
     this.#silentMs += WATCH_STEP_MS;
@@ -119,10 +139,12 @@ export class Connection {
     if (this.#silentMs === 2 * WATCH_STEP_MS) this.#listener.probe?.();
   }
 
-  #lose() {
+  /** @param {"idle" | "failed"} state */
+  #lose(state = "failed") {
     this.close();
-    this.failures += 1;
-    this.#retryAt = performance.now() + backoffMs(this.failures, FIRST_RETRY_MS, LONGEST_RETRY_MS);
+    this.state = state;
+    this.#failures += 1;
+    this.#retryAt = performance.now() + backoffMs(this.#failures, FIRST_RETRY_MS, LONGEST_RETRY_MS);
     this.#listener.closed();
   }
 

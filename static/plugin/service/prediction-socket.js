@@ -1,14 +1,15 @@
+/** The client of `/v1/predict`: sends samples, and keeps the newest prediction. */
+
 import { Connection } from "./connection.js";
 
 /** @import { Prediction, PredictionOptions, Sample } from "../types.js" */
 
-/** The client of `/v1/predict`. */
 export class PredictionSocket {
   /** @type {Prediction | null} The newest prediction, while the service answers. */
   latest = null;
   /** @type {Sample[]} */
   #unanswered = [];
-  /** @type {Omit<PredictionOptions, "predictions">} */
+  /** @type {Omit<PredictionOptions, "predictions" | "budget">} */
   #settings = {};
   #connection;
   #onPrediction;
@@ -35,8 +36,8 @@ export class PredictionSocket {
     });
   }
 
-  get isOpen() {
-    return this.#connection.isOpen;
+  get isWorking() {
+    return this.#connection.isWorking;
   }
 
   /** @param {PredictionOptions} options */
@@ -56,7 +57,7 @@ export class PredictionSocket {
    * @param {Sample} sample
    */
   send(sample) {
-    if (!this.isOpen) return this.wake();
+    if (!this.#connection.isOpen) return this.wake();
     this.#unanswered.push(sample);
     this.#connection.send({ type: "sample", ...sample });
   }

@@ -1,37 +1,48 @@
+/** The client of `/v1/tiles`. Every request ends in exactly one outcome. */
+
+import { addressOf } from "./addresses.js";
 import { Connection } from "./connection.js";
 
-/** @import { Download, Outcome } from "../tiles/downloads.js" */
+/**
+ * @import { Download, Outcome } from "../tiles/downloads.js"
+ *
+ * @typedef {object} SocketListener
+ * @property {() => void} changed The socket opened or closed.
+ * @property {() => void} recovered It opened again after it was lost.
+ */
 
-/** Together these keep a message well within the service's limit. */
+/** With the limit on a URL's length, this keeps a message well within the service's limit. */
 const REQUESTS_PER_MESSAGE = 16;
-const MAX_URL_LENGTH = 2048;
 const ID_BYTES = 4;
+/** Waiting this long for a handshake beats HTTP/1.1, which brings six tiles a round trip. */
+const HANDSHAKE_MS = 1000;
 
-/** The client of `/v1/tiles`. Every request ends in exactly one outcome. */
 export class TileSocket {
   /** @type {Map<number, (outcome: Outcome) => void>} */
   #waiting = new Map();
   /** @type {{get: object[], promote: number[], cancel: number[]}} */
   #outbox = { get: [], promote: [], cancel: [] };
   #lastId = 0;
-  #link = document.createElement("a");
-  #base;
+  #service;
   #connection;
 
   /**
    * @param {import("./connection.js").Service} service
-   * @param {() => void} onStatus
+   * @param {SocketListener} listener
    */
-  constructor(service, onStatus) {
-    this.#base = service.url.href;
+  constructor(service, listener) {
+    this.#service = service;
     this.#connection = new Connection(service, "v1/tiles", {
-      opened: onStatus,
+      opened(isReopened) {
+        if (isReopened) listener.recovered();
+        listener.changed();
+      },
       received: (data) =>
         typeof data === "string" ? this.#receiveText(JSON.parse(data)) : this.#receiveTile(data),
       closed: () => {
         this.#outbox = { get: [], promote: [], cancel: [] };
-        for (const id of this.#waiting.keys()) this.#settle(id, { kind: "cancelled" });
-        onStatus();
+        for (const id of this.#waiting.keys()) this.#settle(id, { kind: "lost" });
+        listener.changed();
       },
       awaitsReply: () => this.#waiting.size > 0,
       probe: () => this.#connection.send({ type: "ping" }),
@@ -42,9 +53,14 @@ export class TileSocket {
     return this.#connection.isOpen;
   }
 
-  /** Whether the socket is closed for a worse reason than that it was not needed. */
-  get isFailing() {
-    return !this.isOpen && this.#connection.failures > 1;
+  get isWorking() {
+    return this.#connection.isWorking;
+  }
+
+  /** How much longer tiles should wait for it to open, and not go over HTTP. */
+  get expectedInMs() {
+    const { state, wokenAt } = this.#connection;
+    return state === "failed" ? 0 : wokenAt + HANDSHAKE_MS - performance.now();
   }
 
   wake() {
@@ -56,30 +72,19 @@ export class TileSocket {
   }
 
   /**
-   * Give a tile's address on the socket, or null when it is not one of the service's.
-   *
-   * @param {string} url
-   */
-  pathOf(url) {
-    // Unlike `new URL`, a link never throws at what a custom source calls a URL.
-    this.#link.href = url;
-    const { href } = this.#link;
-    const fits = href.startsWith(`${this.#base}v1/slides/`) && href.length <= MAX_URL_LENGTH;
-    return fits ? href.slice(this.#base.length - 1) : null;
-  }
-
-  /**
    * Nothing is sent until `flush`.
    *
-   * @param {string} path
+   * @param {string} url
    * @param {number} priority
    * @param {(outcome: Outcome) => void} settle
-   * @returns {Download}
+   * @returns {Download | null} Null for a tile that the socket cannot bring.
    */
-  request(path, priority, settle) {
+  request(url, priority, settle) {
+    const address = addressOf(this.#service, url);
+    if (!address?.fitsSocket) return null;
     const id = ++this.#lastId;
     this.#waiting.set(id, settle);
-    this.#outbox.get.push({ id, url: path, priority });
+    this.#outbox.get.push({ id, url: address.path, priority });
     return {
       promote: () => this.#outbox.promote.push(id),
       cancel: () => this.#outbox.cancel.push(id),

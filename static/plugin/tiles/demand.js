@@ -1,23 +1,31 @@
-import { failJob, finishJob, loadEarly, stopJobTimer } from "../viewer/internals.js";
+/** Merges what the planners want with what the viewers ask for into one order of downloads. */
+
+import * as internals from "../viewer/internals.js";
 import { isReusable } from "./store.js";
 
 /**
- * @import { Layer, Wish } from "../viewer/layer.js"
+ * @import { PlannedTile } from "../planning/types.js"
  * @import { Entry, Store } from "./store.js"
+ * @import { TileSet } from "./tile-sets.js"
+ *
+ * @typedef {{set: TileSet, tiles: PlannedTile[]}} Plan One image's wanted tiles, best first.
  */
 
 /** The viewer asks for coarser levels until sharp tiles are drawn, which takes a few frames. */
 const SETTLED_AFTER_FRAMES = 10;
 const EARLY_LOADS_PER_FRAME = 4;
 
-/** Merges what the planner wants with what the viewer asks for into one order. */
 export class Demand {
+  /** @type {Plan[]} */
+  #plans = [];
   /** @type {Entry[]} Best first. */
   #planned = [];
   /** @type {Set<Entry>} Those with jobs that wait. */
   #asked = new Set();
   /** @type {any[]} The viewer's tiles that have been handed their content. */
   #decoding = [];
+  /** @type {{set: TileSet, tile: any}[]} The viewer's tiles that failed and may yet be had. */
+  #givenUp = [];
   #quietFrames = 0;
   /** The starts of the last two frames, on the viewer's clock. */
   #frameTimes = [0, 0];
@@ -38,63 +46,75 @@ export class Demand {
     return planned.length + this.#asked.size;
   }
 
-  /** @param {{layer: Layer, tile: Wish}[]} plan Best first. */
-  follow(plan) {
+  /** @param {Plan[]} plans They replace all earlier ones. */
+  follow(plans) {
+    const isSame = (/** @type {Plan} */ plan, /** @type {number} */ index) =>
+      plan.tiles === this.#plans[index].tiles;
+    if (plans.length === this.#plans.length && plans.every(isSame)) return;
+    this.#plans = plans;
     const before = this.#planned;
-    for (const entry of before) entry.tier = null;
+    for (const entry of before) entry.plan(null);
     this.#planned = [];
-    for (const { layer, tile } of plan) {
-      const entry = layer.plannedEntry(tile);
-      if (!entry || entry.tier) continue;
-      entry.tier = tile.tier;
-      this.#planned.push(entry);
-      if (entry.state === "stored") this.#store.pin(entry);
-      if (tile.tier !== "visible") continue;
-      this.#tally.cameIntoView(entry, !isMissing(entry));
+    for (const { set, tiles } of plans) {
+      for (const tile of tiles) {
+        const entry = set.plannedEntry(tile);
+        if (!entry || entry.tier) continue;
+        entry.plan(tile);
+        this.#planned.push(entry);
+        if (entry.state === "stored") this.#store.pin(entry);
+        if (entry.tier === "visible") this.#tally.cameIntoView(entry, !isMissing(entry));
+      }
     }
+    if (plans.length > 1) this.#planned.sort((a, b) => b.worth - a.worth);
     for (const entry of before) this.#store.release(entry);
   }
 
   /**
-   * @param {Layer} layer
+   * Take on one of the viewer's jobs.
+   *
+   * @param {Entry} entry
    * @param {any} job
    */
-  ask(layer, job) {
-    stopJobTimer(job);
+  ask(entry, job) {
+    internals.stopJobTimer(job);
     this.#decoding = this.#decoding.filter((tile) => tile !== job.tile);
-    const entry = layer.entryOfJob(job);
     entry.jobs.push(job);
     this.#asked.add(entry);
     this.#store.pin(entry);
-    if (entry.state === "failed") Object.assign(entry, { state: "wanted", failures: 0 });
+    if (entry.state === "failed") entry.startOver();
     // The viewer counts a job as started only once this has returned.
     if (entry.state === "stored") queueMicrotask(() => this.deliver(entry));
-    else if (layer.shows(job)) this.#tally.cameIntoView(entry, false);
+    else if (entry.set.layer?.shows(job)) this.#tally.cameIntoView(entry, false);
     this.#quietFrames = 0;
   }
 
   /**
-   * @param {Layer} layer
    * @param {any} job
    * @returns {boolean} Whether the job was waiting here.
    */
-  unask(layer, job) {
-    const entry = [...this.#asked].find((one) => one.layer === layer && one.jobs.includes(job));
+  unask(job) {
+    const entry = [...this.#asked].find(({ jobs }) => jobs.includes(job));
     if (entry) this.#takeJobs(entry, (other) => other === job);
     return Boolean(entry);
   }
 
-  /** @param {Entry} entry */
+  /**
+   * Finish the jobs that wait for a stored tile.
+   *
+   * @param {Entry} entry
+   */
   deliver(entry) {
     const { payload, jobs } = entry;
-    if (!payload || jobs.length === 0) return;
-    const reusable = isReusable(payload);
-    if (!reusable) this.#store.empty(entry);
-    for (const job of this.#takeJobs(entry, (job) => reusable || job === jobs[0])) {
-      this.#decoding.push(job.tile);
-      finishJob(job, payload);
+    if (payload && jobs.length > 0) {
+      const reusable = isReusable(payload);
+      if (!reusable) this.#store.empty(entry);
+      for (const job of this.#takeJobs(entry, (job) => reusable || job === jobs[0])) {
+        this.#decoding.push(job.tile);
+        internals.finishJob(job, payload);
+      }
+      this.#quietFrames = 0;
     }
-    this.#quietFrames = 0;
+    this.#fitStore();
   }
 
   /**
@@ -102,23 +122,54 @@ export class Demand {
    * @param {import("./downloads.js").Failure} failure
    */
   fail(entry, { message, request }) {
+    const { set } = entry;
     entry.state = "failed";
-    for (const job of this.#takeJobs(entry, () => true)) failJob(job, message, request);
+    for (const job of this.#takeJobs(entry, () => true)) {
+      if (set.address && !set.outdatedBy) this.#givenUp.push({ set, tile: job.tile });
+      internals.failJob(job, message, request);
+    }
   }
 
-  /** @param {Layer} layer */
-  dropLayer(layer) {
-    this.#decoding = [];
-    this.#planned = this.#planned.filter((entry) => entry.layer !== layer);
-    for (const entry of [...layer.entries.values()]) {
-      entry.tier = null;
-      for (const job of this.#takeJobs(entry, () => true)) layer.giveBack(job);
-      this.#store.remove(entry);
+  /** Let the viewer ask again for the service's tiles that failed, since it would keep the holes. */
+  retryFailed() {
+    for (const { tile } of this.#givenUp.splice(0)) internals.reviveTile(tile);
+    for (const entry of this.#planned) {
+      if (entry.state === "failed" && entry.set.address) entry.startOver();
     }
   }
 
   /**
+   * Return the jobs of an image that is leaving its viewer.
+   *
+   * @param {TileSet} set
+   */
+  giveBackJobs(set) {
+    this.#decoding = [];
+    this.#givenUp = this.#givenUp.filter((failed) => failed.set !== set);
+    for (const entry of this.#asked) if (entry.set === set) this.#giveBack(entry, () => true);
+    this.unplan(set);
+  }
+
+  /** @param {TileSet} set */
+  unplan(set) {
+    const dropped = this.#planned.filter((entry) => entry.set === set);
+    this.#planned = this.#planned.filter((entry) => entry.set !== set);
+    this.#plans = [];
+    for (const entry of dropped) {
+      entry.plan(null);
+      this.#store.release(entry);
+    }
+  }
+
+  /** @param {TileSet} set One that no viewer shows. */
+  discard(set) {
+    this.unplan(set);
+    for (const entry of [...set.entries.values()]) this.#store.remove(entry);
+  }
+
+  /**
    * Withdraw the jobs for tiles that the viewer has moved past, and load early those it is nearing.
+   * Other guesses stay encoded.
    *
    * @param {boolean} pansAtOnce As under a finger, where no spring gives notice.
    * @returns {boolean} Whether another frame has work to do.
@@ -129,19 +180,13 @@ export class Demand {
     this.#decoding = this.#decoding.filter((tile) => tile.loading);
     this.#quietFrames = this.#decoding.length > 0 ? 0 : this.#quietFrames + 1;
     for (const entry of this.#asked) {
-      const { layer } = entry;
       /** @param {any} job */
-      const isStale = (job) => job.tile.lastTouchTime < staleBefore && layer.startedHere(job);
-      if (!entry.jobs.some(isStale)) continue;
-      for (const job of this.#takeJobs(entry, isStale)) layer.giveBack(job);
+      const isStale = (job) =>
+        internals.lastNeededAt(job) < staleBefore && Boolean(entry.set.layer?.startedHere(job));
+      if (entry.jobs.some(isStale)) this.#giveBack(entry, isStale);
     }
-    const near = this.#planned.filter(
-      (entry) =>
-        entry.state === "stored" &&
-        (pansAtOnce || isCertain(entry)) &&
-        !entry.layer.viewerHas(entry),
-    );
-    for (const entry of near.slice(0, EARLY_LOADS_PER_FRAME)) loadEarly(entry.layer.image, entry);
+    const near = this.#planned.filter((entry) => isSoonDrawn(entry, pansAtOnce));
+    for (const entry of near.slice(0, EARLY_LOADS_PER_FRAME)) entry.set.layer?.loadEarly(entry);
     return this.#asked.size > 0 || near.length > EARLY_LOADS_PER_FRAME;
   }
 
@@ -149,7 +194,6 @@ export class Demand {
    * List the tiles that are not here yet, in the order in which to request them.
    *
    * @param {number} slots How many downloads fill the link.
-   * @returns {{entry: Entry, isUrgent: boolean}[]}
    */
   queue(slots) {
     const missing = this.#planned.filter(isMissing);
@@ -159,12 +203,25 @@ export class Demand {
     const isSettled = this.#quietFrames > SETTLED_AFTER_FRAMES && !certain.some(isOnItsWay);
     const first = asked.filter((entry) => underlies(entry, isBehind));
     // Any other is a coarser level that sharp tiles are about to cover, or is on its way out of view.
-    const rest = asked.filter((entry) => !first.includes(entry) && (entry.tier || isSettled));
-    const guesses = missing.filter((entry) => !isCertain(entry) && !entry.jobs.length);
-    return [...first, ...certain, ...rest, ...guesses].map((entry) => ({
-      entry,
-      isUrgent: entry.tier === "visible" || entry.jobs.length > 0,
-    }));
+    const leftover = isSettled ? asked.filter(({ tier }) => !tier) : [];
+    return [...new Set([...first, ...leftover, ...missing])];
+  }
+
+  /** When planned tiles alone overfill the store, drop the worst that the viewer can do without. */
+  #fitStore() {
+    for (let rank = this.#planned.length - 1; rank >= 0 && !this.#store.hasRoomFor(0); rank--) {
+      const entry = this.#planned[rank];
+      const isSpare = !isCertain(entry) || entry.set.layer?.viewerHas(entry);
+      if (entry.state === "stored" && !entry.jobs.length && isSpare) this.#store.empty(entry);
+    }
+  }
+
+  /**
+   * @param {Entry} entry
+   * @param {(job: any) => boolean} chosen
+   */
+  #giveBack(entry, chosen) {
+    for (const job of this.#takeJobs(entry, chosen)) entry.set.layer?.giveBack(job);
   }
 
   /**
@@ -181,14 +238,14 @@ export class Demand {
 }
 
 /** @param {Entry} entry */
-function isCertain({ tier }) {
-  return tier === "visible" || tier === "path";
+function isCertain({ tier, standsIn }) {
+  return tier === "visible" || tier === "path" || standsIn;
 }
 
 /** @param {Entry} entry */
 function isMissing(entry) {
   if (entry.state !== "wanted") return entry.state === "loading";
-  return entry.jobs.length > 0 || !entry.layer.viewerHas(entry);
+  return entry.jobs.length > 0 || !entry.set.layer?.viewerHas(entry);
 }
 
 /** @param {Entry} entry */
@@ -197,16 +254,29 @@ function isOnItsWay({ tier, failures }) {
 }
 
 /**
+ * Whether a stored tile is worth decoding before the viewer asks for it.
+ *
+ * @param {Entry} entry
+ * @param {boolean} pansAtOnce
+ */
+function isSoonDrawn(entry, pansAtOnce) {
+  const { layer } = entry.set;
+  if (entry.state !== "stored" || !layer) return false;
+  const isNear = isCertain(entry) || (pansAtOnce && entry.level === layer.planner.sharpLevel);
+  return isNear && !layer.viewerHas(entry);
+}
+
+/**
  * Whether a tile that the viewer asks for goes before the plan, as it keeps a view from being blank.
  *
  * @param {Entry} entry
  * @param {boolean} isBehind Whether the sharp tiles will take several round trips.
  */
-function underlies({ layer, level, jobs }, isBehind) {
+function underlies({ set: { layer, baseLevel }, level, jobs }, isBehind) {
   return (
-    level === layer.baseLevel ||
-    (isBehind && level === layer.backdropLevel) ||
-    !layer.isPlanned ||
+    level === baseLevel ||
+    !layer?.isPlanned ||
+    (isBehind && level === layer.planner.backdropLevel) ||
     jobs.some((job) => !layer.startedHere(job))
   );
 }

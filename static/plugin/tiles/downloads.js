@@ -1,3 +1,8 @@
+/** What a download is, and how one is made through a tile source's own loader. */
+
+import { stopImageOf } from "../viewer/internals.js";
+import { loaderOf } from "../viewer/source-hooks.js";
+
 /**
  * @typedef {object} Download
  * @property {() => void} promote Ask that it be served before prefetches.
@@ -5,7 +10,11 @@
  * @property {boolean} [isUrgent]
  * @property {boolean} [isCancelled]
  *
- * @typedef {{kind: "arrived", payload: import("./store.js").Payload, bytes: number}} Arrival
+ * @typedef {object} Arrival
+ * @property {"arrived"} kind
+ * @property {import("./store.js").Payload} payload
+ * @property {number} [bytes] Unknown for an <img>.
+ *
  * @typedef {object} Failure
  * @property {"failed"} kind
  * @property {number} status The HTTP status, or 0 when the loader cannot tell.
@@ -13,11 +22,8 @@
  * @property {number} [retryAfterMs]
  * @property {unknown} [request]
  *
- * @typedef {Arrival | Failure | {kind: "cancelled"}} Outcome
+ * @typedef {Arrival | Failure | {kind: "cancelled" | "lost"}} Outcome A download is lost with its socket.
  */
-
-/** Stands in for a size that is not known, as with an <img>. */
-export const USUAL_TILE_BYTES = 20_000;
 
 /** Aborting closes an HTTP/1.1 connection, which costs more than finishing a prompt reply. */
 const ABORT_AFTER_MS = 1000;
@@ -25,14 +31,14 @@ const ABORT_AFTER_MS = 1000;
 /**
  * Download a tile through its source's own loader, as the viewer would have.
  *
- * @param {import("../viewer/layer.js").Layer} layer
- * @param {any} tile OpenSeadragon's Tile.
+ * @param {ReturnType<typeof import("../viewer/requests.js").requestOf>} request
  * @param {(outcome: Outcome) => void} settle Called once, and never before this returns.
  * @returns {Download}
  */
-export function loadFromSource({ image, loader }, tile, settle) {
+export function loadFromSource(request, settle) {
   const startedAt = performance.now();
-  const { timeout } = image.viewer.imageLoader;
+  const { source, timeout } = request;
+  const loader = loaderOf(source);
   let isOver = false;
   /** @param {Outcome} outcome */
   const end = (outcome) => {
@@ -46,26 +52,17 @@ export function loadFromSource({ image, loader }, tile, settle) {
     if (isOver) return;
     end(outcome);
     loader.abort(job);
-    // OpenSeadragon 5 stops listening to its image, but leaves it loading.
-    if (job.userData.image instanceof HTMLImageElement) job.userData.image.src = "";
+    stopImageOf(job);
   };
   const timers = [setTimeout(() => abort(failure(`No reply within ${timeout} ms.`)), timeout)];
   const job = {
-    src: tile.getUrl(),
-    tile,
-    source: image.source,
-    postData: tile.postData,
-    loadWithAjax: tile.loadWithAjax,
-    ajaxHeaders: tile.loadWithAjax ? tile.ajaxHeaders : null,
-    crossOriginPolicy: image.crossOriginPolicy,
-    ajaxWithCredentials: image.ajaxWithCredentials,
-    timeout,
+    ...request,
     tries: 1,
     userData: /** @type {any} */ ({}),
     /** @type {(data: any, request: any, typeOrError?: string) => void} */
     finish(data, request, typeOrError) {
       if (data == null || data === false) return end(failure(typeOrError, request));
-      const bytes = data.size ?? request?.response?.byteLength ?? USUAL_TILE_BYTES;
+      const bytes = data.size ?? request?.response?.byteLength;
       end({ kind: "arrived", payload: { data, request, dataType: typeOrError }, bytes });
     },
     /** @type {(message: string, request: any) => void} */

@@ -4,10 +4,13 @@ import { backoffMs } from "../backoff.js";
 
 /** @import { Failure } from "./downloads.js" */
 
+export const SLIDE_CHANGED = 409;
+export const OVERLOADED = 503;
 const REFUSALS = [401, 403, 429];
-const PASSING = [429, 502, 503, 504];
+const PASSING = [429, 502, OVERLOADED, 504];
 const UNKNOWN = 0;
 const LONGEST_WAIT_MS = 60_000;
+const LOSSES_BY_CHANCE = 2;
 
 /**
  * Give the wait before a tile's next attempt, or null to give up on it.
@@ -23,13 +26,28 @@ export function retryWaitMs({ status, retryAfterMs = 0 }, failures, isOurs) {
   return Math.max(backoffMs(failures, 150, 10_000), Math.min(retryAfterMs, LONGEST_WAIT_MS));
 }
 
+/**
+ * Give the wait before a tile that was lost with its socket is requested again. One that is lost
+ * time after time may be what crashes the service's worker.
+ *
+ * @param {number} losses
+ */
+export function lossWaitMs(losses) {
+  if (losses <= LOSSES_BY_CHANCE) return 0;
+  return backoffMs(losses - LOSSES_BY_CHANCE, 1000, LONGEST_WAIT_MS);
+}
+
 /** Holds prefetching back from a server that refuses or is down. Visible tiles still go. */
 export class Pause {
   #until = 0;
   #count = 0;
 
   get isOn() {
-    return performance.now() < this.#until;
+    return this.leftMs > 0;
+  }
+
+  get leftMs() {
+    return this.#until - performance.now();
   }
 
   /**

@@ -1,22 +1,44 @@
+/**
+ * Decides how many downloads may be in flight over one transport, and when the next may start.
+ * A request that has left cannot be overtaken, so guesses are kept from queueing on the link.
+ */
+
 import { Link } from "../planning/link.js";
-import { USUAL_TILE_BYTES } from "./downloads.js";
 
-/** @import { Outcome } from "./downloads.js" */
+/**
+ * @import { Outcome } from "./downloads.js"
+ *
+ * How much a tile is needed: for an image's first view, on screen, on the animation's path, or maybe.
+ * @typedef {"opening" | "urgent" | "path" | "guess"} Need
+ */
 
+/** The tile socket's limit on unanswered requests. */
+const MOST_IN_FLIGHT = 128;
 /** Tiles in view may queue on the link, though not so many that a stale batch holds it for long. */
 const URGENT_SLOTS_FACTOR = 2;
-/** Prefetches leave a little faster than the link's measured rate, so that a better one shows. */
+/** Requests leave a little faster than the link's measured rate, so that a better one shows. */
 const PACING_GAIN = 1.25;
-const BURST_MS = 60;
+const PATH_QUEUE_MS = 60;
+/** A wait shorter than a frame cannot be seen, so it is allowed however quick a tile is. */
+const FRAME_MS = 16;
+const FIRST_GUESS_SLOTS = 4;
+/** The least wait among this many downloads counts, so that one slow tile is not a queue. */
+const WAIT_SAMPLES = 3;
+/** For this long after a queue was seen, the guesses' share of the link grows only slowly. */
+const CAUTION_MS = 2000;
+const CAUTIOUS_SLOTS_PER_ROUND_TRIP = 0.5;
 
-/** The downloads in flight over one transport: how many more fit, and when. */
 export class FlightWindow {
   link = new Link();
   #inFlight = 0;
-  #tileBytes = USUAL_TILE_BYTES;
   /** When the link will have carried all that was requested, were there no delay. */
   #drainedAt = 0;
   #ceiling;
+  /** Shrinks when guesses meet a queue, as they do when others use the link too. */
+  #guessSlots = FIRST_GUESS_SLOTS;
+  #shrunkAt = -Infinity;
+  /** @type {number[]} How long the latest guesses waited in a queue. */
+  #waitsMs = [];
 
   /** @param {number} firstSlots Each arrival allows one more, up to what the link's estimate does. */
   constructor(firstSlots) {
@@ -29,31 +51,77 @@ export class FlightWindow {
 
   /**
    * Give the wait before another request: 0 for none, Infinity for until one ends.
-   * Pacing keeps a burst of prefetches from standing in front of the next visible tile.
    *
-   * @param {boolean} isUrgent
+   * @param {Need} need
    * @param {number} now
    */
-  waitMs(isUrgent, now) {
-    if (this.#inFlight >= this.slots * (isUrgent ? URGENT_SLOTS_FACTOR : 1)) return Infinity;
-    if (isUrgent || this.#inFlight === 0) return 0;
-    return Math.max(this.#drainedAt - BURST_MS - now, 0);
+  waitMs(need, now) {
+    if (this.#inFlight >= Math.min(this.#slotsFor(need), MOST_IN_FLIGHT)) return Infinity;
+    if (need === "opening" || need === "urgent" || this.#inFlight === 0) return 0;
+    const queueMs = need === "path" ? PATH_QUEUE_MS : this.#allowedQueueMs;
+    return Math.max(this.#drainedAt - queueMs - now, 0);
   }
 
   /**
+   * @param {Need} need
    * @param {number} sentAt
-   * @returns {(outcome: Outcome) => void} To call when the download ends.
+   * @returns {(outcome: Outcome, at: number) => void} To call when the download ends.
    */
-  open(sentAt) {
+  open(need, sentAt) {
     const from = this.#inFlight ? Math.max(this.#drainedAt, sentAt) : sentAt;
-    this.#drainedAt = from + this.#tileBytes / (this.link.bytesPerMs * PACING_GAIN);
+    this.#drainedAt = from + this.#tileMs / PACING_GAIN;
     this.#inFlight += 1;
-    return (outcome) => {
+    return (outcome, at) => {
+      if (outcome.kind === "arrived") {
+        const bytes = outcome.bytes ?? this.link.tileBytes;
+        this.#ceiling += 1;
+        this.link.delivered({ bytes, sentAt, at });
+        if (need === "guess") this.#adaptGuessSlots(bytes, sentAt, at);
+      }
       this.#inFlight -= 1;
-      if (outcome.kind !== "arrived") return;
-      this.#ceiling += 1;
-      this.#tileBytes += (outcome.bytes - this.#tileBytes) / 16;
-      this.link.delivered({ bytes: outcome.bytes, sentAt, at: performance.now() });
     };
+  }
+
+  get #tileMs() {
+    return this.link.tileBytes / this.link.bytesPerMs;
+  }
+
+  get #allowedQueueMs() {
+    return Math.max(this.#tileMs, FRAME_MS);
+  }
+
+  /** How many downloads fill the link, with no more queue than is allowed. */
+  get #fillingSlots() {
+    return Math.round((this.link.roundTripMs + this.#allowedQueueMs) / this.#tileMs);
+  }
+
+  /** @param {Need} need */
+  #slotsFor(need) {
+    if (need === "opening") return Infinity;
+    if (need === "urgent") return this.slots * URGENT_SLOTS_FACTOR;
+    if (need === "path") return this.slots;
+    return Math.min(this.slots, this.#fillingSlots, Math.floor(this.#guessSlots));
+  }
+
+  /**
+   * Delay-based congestion control: shrink in proportion to the queue, and otherwise grow.
+   *
+   * @param {number} bytes
+   * @param {number} sentAt
+   * @param {number} at
+   */
+  #adaptGuessSlots(bytes, sentAt, at) {
+    const { roundTripMs, bytesPerMs } = this.link;
+    const waitMs = at - sentAt - roundTripMs - bytes / bytesPerMs;
+    this.#waitsMs = [...this.#waitsMs.slice(1 - WAIT_SAMPLES), waitMs];
+    const queueMs = Math.min(...this.#waitsMs);
+    const slots = Math.min(this.#guessSlots, this.#fillingSlots);
+    if (queueMs <= this.#allowedQueueMs) {
+      const isCautious = at - this.#shrunkAt < CAUTION_MS;
+      this.#guessSlots = slots + (isCautious ? CAUTIOUS_SLOTS_PER_ROUND_TRIP / slots : 1);
+    } else if (sentAt > this.#shrunkAt) {
+      this.#shrunkAt = at;
+      this.#guessSlots = Math.max((slots * roundTripMs) / (roundTripMs + queueMs), 1);
+    }
   }
 }

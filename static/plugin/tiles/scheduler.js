@@ -1,38 +1,44 @@
-import { TileSocket } from "../service/tile-socket.js";
-import { describeTile } from "../viewer/internals.js";
+/** Starts, promotes, cancels and retries downloads, over the tile socket or the source's loader. */
+
+import { requestOf } from "../viewer/requests.js";
 import { loadFromSource } from "./downloads.js";
-import { Pause, retryWaitMs } from "./failures.js";
+import { OVERLOADED, Pause, SLIDE_CHANGED, lossWaitMs, retryWaitMs } from "./failures.js";
 import { FlightWindow } from "./flight-window.js";
 
 /**
- * @import { Layer } from "../viewer/layer.js"
+ * @import { SocketListener, TileSocket } from "../service/tile-socket.js"
  * @import { Failure, Outcome } from "./downloads.js"
+ * @import { Need } from "./flight-window.js"
  * @import { Entry } from "./store.js"
+ * @import { TileSet } from "./tile-sets.js"
  *
  * @typedef {object} Parts
- * @property {import("../service/connection.js").Service | null} service
+ * @property {(listener: SocketListener) => TileSocket | null} createSocket
  * @property {import("./demand.js").Demand} demand
  * @property {import("./store.js").Store} store
  * @property {import("./tally.js").Tally} tally
+ * @property {import("./allowance.js").Allowance} allowance
  * @property {import("../stopwatch.js").Stopwatch} stopwatch
  * @property {() => void} onArrival
  * @property {() => void} onStatus
+ * @property {(set: TileSet) => void} onSlideChanged
  */
 
-const PRIORITIES = { visible: 0, path: 1, ring: 2, forecast: 2, backdrop: 3 };
+const PRIORITIES = { opening: 0, urgent: 0, path: 1, guess: 2 };
+/** For tiles of an image that no viewer shows. */
+const LOWEST_PRIORITY = 3;
 /** Until its downloads show otherwise, a server is taken to speak HTTP/1.1. */
 const HTTP_CONNECTIONS = 6;
 
-/** Starts, promotes, cancels and retries downloads, over the tile socket or the source's loader. */
 export class Scheduler {
   pause = new Pause();
   #parts;
   #socket;
   #routes = { socket: new FlightWindow(Infinity), http: new FlightWindow(HTTP_CONNECTIONS) };
-  /** @type {Set<Layer>} The images that the service itself serves. */
-  #ours = new Set();
-  /** @type {Set<Entry>} */
-  #loading = new Set();
+  /** @type {Set<TileSet>} Those in use. */
+  #sets = new Set();
+  /** @type {Map<Entry, FlightWindow>} The downloads in flight, and the route of each. */
+  #loading = new Map();
   #timer = 0;
   #isDue = false;
   #isStopped = false;
@@ -42,33 +48,46 @@ export class Scheduler {
   constructor(parts) {
     this.#parts = parts;
     this.#run = parts.stopwatch.timed(() => this.#schedule());
-    this.#socket = parts.service && new TileSocket(parts.service, () => this.#socketChanged());
+    this.#socket = parts.createSocket({
+      changed: () => {
+        this.update();
+        parts.onStatus();
+      },
+      recovered: () => this.#recover(),
+    });
+    this.wake();
   }
 
   get transport() {
-    return this.#socket?.isOpen && this.#ours.size > 0 ? "socket" : "http";
+    return this.#socket?.isWorking && this.#usesSocket ? "socket" : "http";
   }
 
   get link() {
     return this.#routes[this.transport].link;
   }
 
-  /** @param {Layer} layer */
-  addLayer(layer) {
-    if (this.#socket?.pathOf(layer.anyUrl)) this.#ours.add(layer);
-    this.wake();
+  /** @param {TileSet} set */
+  addSet(set) {
+    this.#sets.add(set);
+    if (this.#usesSocket) this.#socket?.wake();
+    else if (![...this.#loading.values()].includes(this.#routes.socket)) this.#socket?.close();
   }
 
-  /** @param {Layer} layer */
-  dropLayer(layer) {
-    this.#ours.delete(layer);
-    for (const entry of this.#loading) if (entry.layer === layer) entry.download?.cancel(true);
+  /** @param {TileSet} set */
+  dropSet(set) {
+    this.#sets.delete(set);
+    this.cancelDownloads(set);
+  }
+
+  /** @param {TileSet} set */
+  cancelDownloads(set) {
+    for (const entry of this.#loading.keys()) if (entry.set === set) entry.download?.cancel(true);
     this.update();
   }
 
-  /** Reopen the tile socket before it is needed. */
+  /** Open the tile socket before it is needed. With no image open, the next may well need it. */
   wake() {
-    if (this.#ours.size > 0) this.#socket?.wake();
+    if (this.#usesSocket || this.#sets.size === 0) this.#socket?.wake();
   }
 
   /** Look at the queue once the current task is done, without waiting for a frame. */
@@ -84,29 +103,32 @@ export class Scheduler {
     this.#socket?.close();
   }
 
+  get #usesSocket() {
+    for (const { address } of this.#sets) if (address?.fitsSocket) return true;
+    return false;
+  }
+
   #schedule() {
     this.#isDue = false;
     if (this.#isStopped) return;
+    const { demand } = this.#parts;
     const now = performance.now();
-    const mayPrefetch = !this.pause.isOn && !this.#parts.store.isFull && !document.hidden;
-    /** @type {Set<FlightWindow>} Once a tile has to wait for one, those behind it wait too. */
-    const shut = new Set();
-    const { slots } = this.#routes[this.transport];
     let soonestMs = Infinity;
-    for (const entry of this.#loading) cancelIfStale(entry);
-    for (const { entry, isUrgent } of this.#parts.demand.queue(slots)) {
-      if (entry.download) promoteIfUrgent(entry.download, isUrgent);
-      if (entry.download || !(mayPrefetch || entry.jobs.length > 0)) continue;
-      if (entry.retryAt > now) {
-        if (entry.jobs.length > 0) soonestMs = Math.min(soonestMs, entry.retryAt - now);
-        continue;
+    /** Once a guess has to wait, those behind it wait too. */
+    let guessesWait = false;
+    for (const entry of this.#loading.keys()) cancelIfUnwanted(entry);
+    for (const entry of demand.queue(this.#routes[this.transport].slots)) {
+      const need = needOf(entry);
+      if (entry.download) promoteIfUrgent(entry);
+      else if (entry.set.outdatedBy) demand.fail(entry, entry.set.outdatedBy);
+      else if (entry.retryAt > now) {
+        if (entry.isUrgent) soonestMs = Math.min(soonestMs, entry.retryAt - now);
+      } else if (need !== "guess" || !guessesWait) {
+        const waitMs = this.#startOrWait(entry, need, now);
+        if (waitMs === 0) continue;
+        guessesWait = true;
+        soonestMs = Math.min(soonestMs, waitMs);
       }
-      const route = this.#routeFor(entry, isUrgent);
-      if (!route || (shut.has(route) && !isUrgent)) continue;
-      const waitMs = route.waitMs(isUrgent, now);
-      if (waitMs === 0) this.#start(entry, route, isUrgent);
-      else shut.add(route);
-      soonestMs = Math.min(soonestMs, waitMs || Infinity);
     }
     this.#socket?.flush();
     clearTimeout(this.#timer);
@@ -114,106 +136,141 @@ export class Scheduler {
   }
 
   /**
-   * Give null for a prefetch that should wait for the socket to open.
-   *
    * @param {Entry} entry
-   * @param {boolean} isUrgent
+   * @param {Need} need
+   * @param {number} now
+   * @returns {number} 0 if it has started; Infinity if it waits for something other than time.
    */
-  #routeFor({ layer }, isUrgent) {
-    if (!this.#socket || !this.#ours.has(layer)) return this.#routes.http;
-    if (this.#socket.isOpen) return this.#routes.socket;
-    this.#socket.wake();
-    return isUrgent || this.#socket.isFailing ? this.#routes.http : null;
+  #startOrWait(entry, need, now) {
+    const { store, allowance } = this.#parts;
+    if (entry.jobs.length === 0 && !store.hasRoomFor(this.#loading.size + 1)) return Infinity;
+    if (!entry.isUrgent && !allowance.allowsGuess) return Infinity;
+    if (!entry.isUrgent && this.pause.isOn) return this.pause.leftMs;
+    let route = this.#routes.http;
+    if (this.#socket && entry.set.address?.fitsSocket) {
+      this.#socket.wake();
+      if (this.#socket.isOpen) route = this.#routes.socket;
+      else if (this.#socket.expectedInMs > 0) return this.#socket.expectedInMs;
+    }
+    const waitMs = route.waitMs(need, now);
+    if (waitMs === 0) this.#start(entry, need, route);
+    return waitMs;
   }
 
   /**
    * @param {Entry} entry
+   * @param {Need} need
    * @param {FlightWindow} route
-   * @param {boolean} isUrgent
    */
-  #start(entry, route, isUrgent) {
-    const { layer } = entry;
-    const tile = entry.jobs[0]?.tile ?? describeTile(layer.image, entry);
-    const path = route === this.#routes.socket && this.#socket?.pathOf(tile.getUrl());
-    const close = route.open(performance.now());
-    const settle = this.#parts.stopwatch.timed((/** @type {Outcome} */ outcome) => {
-      close(outcome);
-      this.#settle(entry, outcome);
+  #start(entry, need, route) {
+    const { stopwatch, tally } = this.#parts;
+    const request = requestOf(entry);
+    const close = route.open(need, performance.now());
+    const settle = stopwatch.timed((/** @type {Outcome} */ outcome) => {
+      close(outcome, performance.now());
+      this.#settle(entry, need, outcome);
     });
+    const priority = entry.set.layer ? PRIORITIES[need] : LOWEST_PRIORITY;
     entry.state = "loading";
-    entry.requestedAs = (!isUrgent && entry.tier) || "visible";
+    entry.requestedAs = (entry.standsIn || !entry.isUrgent ? entry.tier : null) ?? "visible";
     entry.download =
-      path && this.#socket
-        ? this.#socket.request(path, PRIORITIES[entry.requestedAs], settle)
-        : loadFromSource(layer, tile, settle);
-    entry.download.isUrgent = isUrgent;
-    this.#loading.add(entry);
-    this.#parts.tally.requested(entry);
+      (route === this.#routes.socket && this.#socket?.request(request.src, priority, settle)) ||
+      loadFromSource(request, settle);
+    entry.download.isUrgent = entry.isUrgent;
+    this.#loading.set(entry, route);
+    tally.requested(entry);
   }
 
   /**
    * @param {Entry} entry
+   * @param {Need} need As it was when the download started.
    * @param {Outcome} outcome
    */
-  #settle(entry, outcome) {
-    const { demand, store, tally, onArrival } = this.#parts;
+  #settle(entry, need, outcome) {
+    const { demand, store, tally, allowance, onArrival } = this.#parts;
+    const bytesIfUnknown = this.link.tileBytes;
     this.#loading.delete(entry);
     entry.download = null;
     entry.state = "wanted";
     this.update();
-    if (!entry.layer.isAttached) return;
+    if (entry.isForgotten) return;
     if (outcome.kind === "arrived") {
+      const bytes = outcome.bytes ?? bytesIfUnknown;
       this.pause.succeeded();
-      entry.layer.planner.sized?.(entry.level, outcome.bytes);
+      entry.set.isOpening = false;
+      if (outcome.bytes) entry.set.planner?.arrived?.(entry, outcome.bytes);
+      if (need === "guess") allowance.spend(bytes);
       store.put(entry, outcome.payload);
       tally.arrived(entry, outcome.bytes);
       demand.deliver(entry);
       onArrival();
     } else {
       tally.dropped(entry);
-      if (outcome.kind === "failed") this.#retryOrFail(entry, outcome);
+      if (outcome.kind === "lost") entry.retryAt = performance.now() + lossWaitMs(++entry.losses);
+      if (outcome.kind === "failed") this.#retryOrFail(entry, need, outcome);
     }
     store.release(entry);
   }
 
   /**
    * @param {Entry} entry
+   * @param {Need} need
    * @param {Failure} failure
    */
-  #retryOrFail(entry, failure) {
-    const isOurs = this.#ours.has(entry.layer);
+  #retryOrFail(entry, need, failure) {
+    const { demand, onStatus, onSlideChanged } = this.#parts;
+    const { set } = entry;
+    const isOurs = set.address !== null;
+    if (isOurs && failure.status === SLIDE_CHANGED && !set.outdatedBy) {
+      set.outdatedBy = failure;
+      onSlideChanged(set);
+    }
     const wasPaused = this.pause.isOn;
     this.pause.failed(failure, isOurs);
-    if (this.pause.isOn && !wasPaused) this.#parts.onStatus();
+    if (this.pause.isOn && !wasPaused) onStatus();
+    // The service shed a guess. That says nothing against the tile, should it come into view.
+    if (isOurs && failure.status === OVERLOADED && PRIORITIES[need] > 0) return;
     const waitMs = retryWaitMs(failure, ++entry.failures, isOurs);
-    if (waitMs === null) this.#parts.demand.fail(entry, failure);
+    if (waitMs === null) demand.fail(entry, failure);
     else entry.retryAt = performance.now() + waitMs;
   }
 
-  #socketChanged() {
-    if (this.#socket?.isOpen) {
-      this.pause.end();
-      for (const { entries } of this.#ours) for (const entry of entries.values()) entry.retryAt = 0;
+  /** The service is back after a fault of any kind: undo all that was decided because of it. */
+  #recover() {
+    this.pause.end();
+    this.#parts.demand.retryFailed();
+    for (const { address, entries } of this.#sets) {
+      if (!address?.fitsSocket) continue;
+      for (const entry of entries.values()) {
+        if (lossWaitMs(entry.losses) === 0) entry.retryAt = 0;
+        // A request over HTTP to a service that hung may never be answered.
+        if (this.#loading.get(entry) === this.#routes.http) entry.download?.cancel(true);
+      }
     }
-    this.update();
-    this.#parts.onStatus();
   }
 }
 
+/**
+ * @param {Entry} entry
+ * @returns {Need}
+ */
+function needOf({ isUrgent, tier, set }) {
+  if (set.isOpening && (isUrgent || tier === "path")) return "opening";
+  if (isUrgent) return "urgent";
+  return tier === "path" ? "path" : "guess";
+}
+
 /** @param {Entry} entry */
-function cancelIfStale({ download, isWanted }) {
+function cancelIfUnwanted({ download, isWanted }) {
   if (!download) return;
   const wasCancelled = download.isCancelled;
   download.isCancelled = !isWanted;
   if (!isWanted && !wasCancelled) download.cancel(false);
 }
 
-/**
- * @param {import("./downloads.js").Download} download
- * @param {boolean} isUrgent
- */
-function promoteIfUrgent(download, isUrgent) {
-  if (!isUrgent || download.isUrgent) return;
+/** @param {Entry} entry */
+function promoteIfUrgent({ download, isUrgent }) {
+  if (!download || !isUrgent || download.isUrgent) return;
   download.isUrgent = true;
   download.promote();
 }

@@ -1,7 +1,12 @@
+/** Keeps downloaded tiles in memory, within a size limit, and the record of each tile's state. */
+
+import { tileKey } from "../planning/geometry.js";
+
 /**
+ * @import { Place, PlannedTile } from "../planning/types.js"
  * @import { Tier } from "../types.js"
- * @import { Layer } from "../viewer/layer.js"
  * @import { Download } from "./downloads.js"
+ * @import { TileSet } from "./tile-sets.js"
  */
 
 /**
@@ -19,6 +24,9 @@ export class Entry {
   state = "wanted";
   /** @type {Tier | null} Null while the plan leaves it out. */
   tier = null;
+  worth = 0;
+  /** Whether it is a coarser tile that is drawn until a sharp one arrives. */
+  standsIn = false;
   /** @type {Tier} */
   requestedAs = "visible";
   /** @type {any[]} The viewer's jobs that wait for it. */
@@ -31,14 +39,16 @@ export class Entry {
   storedBytes = 0;
   shown = false;
   failures = 0;
+  /** How often the socket was lost with this tile in flight. */
+  losses = 0;
   retryAt = 0;
 
   /**
-   * @param {Layer} layer
-   * @param {{level: number, x: number, y: number}} place
+   * @param {TileSet} set
+   * @param {Place} place
    */
-  constructor(layer, { level, x, y }) {
-    this.layer = layer;
+  constructor(set, { level, x, y }) {
+    this.set = set;
     this.level = level;
     this.x = x;
     this.y = y;
@@ -48,9 +58,31 @@ export class Entry {
     return this.tier !== null || this.jobs.length > 0;
   }
 
+  /** Whether it is needed for what is on screen. */
+  get isUrgent() {
+    return this.tier === "visible" || this.standsIn || this.jobs.length > 0;
+  }
+
+  /** Whether it was thrown away while in flight. */
+  get isForgotten() {
+    return this.set.entries.get(tileKey(this)) !== this;
+  }
+
   get info() {
-    const { layer, level, x, y, requestedAs } = this;
-    return { image: layer.image, level, x, y, tier: requestedAs };
+    const { set, level, x, y, requestedAs } = this;
+    return { image: set.layer?.image, level, x, y, tier: requestedAs };
+  }
+
+  /** @param {PlannedTile | null} planned Null when the plan leaves it out. */
+  plan(planned) {
+    this.tier = planned?.tier ?? null;
+    this.worth = planned?.worth ?? 0;
+    this.standsIn = planned?.standsIn ?? false;
+  }
+
+  startOver() {
+    this.state = "wanted";
+    this.failures = this.retryAt = 0;
   }
 }
 
@@ -60,15 +92,23 @@ export class Store {
   #capacityBytes;
   /** @type {Set<Entry>} Stored tiles that nothing wants now, oldest first. */
   #evictable = new Set();
+  #evictableBytes = 0;
+  #latestTileBytes = 0;
 
   /** @param {number} capacityBytes */
   constructor(capacityBytes) {
     this.#capacityBytes = capacityBytes;
   }
 
-  /** Whether planned tiles alone fill it. Evicting one of those would only fetch it again. */
-  get isFull() {
-    return this.bytes >= this.#capacityBytes && this.#evictable.size === 0;
+  /**
+   * Whether some more tiles fit beside the wanted ones. Evicting one of those would only fetch it
+   * again.
+   *
+   * @param {number} tiles
+   */
+  hasRoomFor(tiles) {
+    const wantedBytes = this.bytes - this.#evictableBytes;
+    return wantedBytes + tiles * this.#latestTileBytes <= this.#capacityBytes;
   }
 
   /**
@@ -78,35 +118,40 @@ export class Store {
   put(entry, payload) {
     entry.state = "stored";
     entry.payload = payload;
-    entry.storedBytes = weightOf(payload);
+    entry.storedBytes = this.#latestTileBytes = weightOf(payload);
     this.bytes += entry.storedBytes;
     this.#trim();
   }
 
-  /** @param {Entry} entry */
+  /**
+   * Keep a tile from eviction until it is released.
+   *
+   * @param {Entry} entry
+   */
   pin(entry) {
-    this.#evictable.delete(entry);
+    if (this.#evictable.delete(entry)) this.#evictableBytes -= entry.storedBytes;
   }
 
   /**
-   * Note that nothing may want a tile any more.
+   * If nothing wants a tile any more, forget it or, if it is stored, allow its eviction.
    *
    * @param {Entry} entry
    */
   release(entry) {
     if (entry.isWanted || entry.state === "loading") return;
     if (entry.state !== "stored") return this.remove(entry);
+    if (!this.#evictable.has(entry)) this.#evictableBytes += entry.storedBytes;
     this.#evictable.add(entry);
     this.#trim();
   }
 
   /**
-   * Give up a tile's content, which the viewer now owns.
+   * Drop a tile's content, and keep its entry.
    *
    * @param {Entry} entry
    */
   empty(entry) {
-    this.#evictable.delete(entry);
+    this.pin(entry);
     this.bytes -= entry.storedBytes;
     entry.storedBytes = 0;
     entry.payload = null;
@@ -116,7 +161,7 @@ export class Store {
   /** @param {Entry} entry */
   remove(entry) {
     this.empty(entry);
-    entry.layer.forget(entry);
+    entry.set.forget(entry);
   }
 
   #trim() {

@@ -1,6 +1,9 @@
+/** Counts what becomes of tiles, for `stats()`, and reports each step, for "tile" events. */
+
+import { USUAL_TILE_BYTES } from "../planning/link.js";
+
 /** @import { Entry } from "./store.js" */
 
-/** Counts what becomes of tiles, and reports each step. */
 export class Tally {
   #counts = {
     hits: 0,
@@ -12,7 +15,7 @@ export class Tally {
   };
   #report;
 
-  /** @param {(detail: import("../types.js").Events["tile"]["detail"]) => void} report */
+  /** @param {(entry: Entry, state: "requested" | "arrived" | "shown" | "dropped") => void} report */
   constructor(report) {
     this.#report = report;
   }
@@ -24,19 +27,19 @@ export class Tally {
 
   /** @param {Entry} entry */
   requested(entry) {
-    this.#report({ ...entry.info, state: "requested" });
+    this.#report(entry, "requested");
   }
 
   /** @param {Entry} entry */
   dropped(entry) {
-    this.#report({ ...entry.info, state: "dropped" });
+    this.#report(entry, "dropped");
   }
 
   /**
    * @param {Entry} entry
-   * @param {number} bytes
+   * @param {number} [bytes] Unknown for an <img>.
    */
-  arrived(entry, bytes) {
+  arrived(entry, bytes = USUAL_TILE_BYTES) {
     const counts = this.#counts;
     counts.downloaded += 1;
     counts.downloadedBytes += bytes;
@@ -45,7 +48,7 @@ export class Tally {
       entry.unusedBytes = entry.shown ? 0 : bytes;
       counts.unusedBytes += entry.unusedBytes;
     }
-    this.#report({ ...entry.info, state: "arrived" });
+    this.#report(entry, "arrived");
   }
 
   /**
@@ -59,6 +62,6 @@ export class Tally {
     if (isHere && !entry.unusedBytes) return;
     this.#counts[isHere ? "hits" : "misses"] += 1;
     this.#counts.unusedBytes -= entry.unusedBytes;
-    this.#report({ ...entry.info, state: "shown" });
+    this.#report(entry, "shown");
   }
 }

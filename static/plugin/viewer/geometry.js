@@ -1,4 +1,4 @@
-/** OpenSeadragon's state as the planner's plain numbers. */
+/** Reads a viewer's view and an image's pyramid as the plain numbers that the planner takes. */
 
 /** @import { Pyramid, View } from "../planning/types.js" */
 
@@ -30,11 +30,11 @@ export function viewOf(image, current) {
 }
 
 /**
- * @param {any} image A TiledImage.
+ * @param {any} drawnBy The TiledImage or viewer whose options choose the level to draw.
+ * @param {any} source A TileSource.
  * @returns {Pyramid}
  */
-export function pyramidOf(image) {
-  const { source } = image;
+export function pyramidOf(drawnBy, source = drawnBy.source) {
   const { x: width, y: height } = source.dimensions;
   return {
     width,
@@ -46,9 +46,9 @@ export function pyramidOf(image) {
       let chosen = source.maxLevel;
       for (let level = chosen - 1; level >= source.minLevel; level--) {
         const scale = source.getLevelScale(chosen);
-        if ((finest * finestScale) / scale >= image.minPixelRatio) break;
+        if ((finest * finestScale) / scale >= drawnBy.minPixelRatio) break;
         const step = scale / source.getLevelScale(level);
-        if (step >= (image.discardLevelsBelowDownsampleRatio ?? 0)) chosen = level;
+        if (step >= (drawnBy.discardLevelsBelowDownsampleRatio ?? 0)) chosen = level;
       }
       return chosen;
     },

@@ -3,7 +3,10 @@
 import { toBase64 } from "../base64.js";
 import { override } from "./overrides.js";
 
-/** @import { Payload } from "../tiles/store.js" */
+/**
+ * @import { Place } from "../planning/types.js"
+ * @import { Payload } from "../tiles/store.js"
+ */
 
 const TILES_PER_FRAME = 32;
 const CACHED_TILES = 1000;
@@ -47,10 +50,20 @@ export function usesDownloadHooks(source) {
 }
 
 /**
+ * Give the time of an image's latest `reset()`.
+ *
+ * @param {any} image A TiledImage.
+ * @returns {number}
+ */
+export function lastResetOf(image) {
+  return image.lastResetTime;
+}
+
+/**
  * Give the viewer's record of a tile, if it has made one.
  *
  * @param {any} image A TiledImage.
- * @param {{level: number, x: number, y: number}} place
+ * @param {Place} place
  */
 export function knownTile(image, { level, x, y }) {
   return image.tilesMatrix[level]?.[x]?.[y];
@@ -61,7 +74,7 @@ export function knownTile(image, { level, x, y }) {
  * not keep it, or it would later use a signed URL that has expired.
  *
  * @param {any} image A TiledImage.
- * @param {{level: number, x: number, y: number}} place
+ * @param {Place} place
  */
 export function describeTile(image, place) {
   const known = knownTile(image, place);
@@ -76,7 +89,7 @@ export function describeTile(image, place) {
  * Have the viewer ask for a tile now, so that it is decoded before it scrolls in.
  *
  * @param {any} image A TiledImage.
- * @param {{level: number, x: number, y: number}} place
+ * @param {Place} place
  */
 export function loadEarly(image, place) {
   const tile = keptTile(image, place);
@@ -85,7 +98,7 @@ export function loadEarly(image, place) {
 
 /**
  * @param {any} image
- * @param {{level: number, x: number, y: number}} place
+ * @param {Place} place
  */
 function keptTile(image, { level, x, y }) {
   return image._getTile(x, y, level, Date.now(), image.source.getNumTiles(level));
@@ -98,6 +111,35 @@ function keptTile(image, { level, x, y }) {
  */
 export function stopJobTimer(job) {
   clearTimeout(job.jobId);
+}
+
+/**
+ * Give the time of the last frame in which a job's tile was in view.
+ *
+ * @param {any} job
+ * @returns {number}
+ */
+export function lastNeededAt(job) {
+  return job.tile.lastTouchTime;
+}
+
+/**
+ * When it aborts a job, OpenSeadragon 5 stops listening to its <img> but leaves it loading.
+ *
+ * @param {any} job
+ */
+export function stopImageOf({ userData: { image } }) {
+  if (image?.tagName === "IMG") image.src = "";
+}
+
+/**
+ * Undo the viewer's mark on a tile that failed, so that it asks for the tile again.
+ *
+ * @param {any} tile
+ */
+export function reviveTile(tile) {
+  tile.exists = true;
+  if (tile.tiledImage) tile.tiledImage._needsUpdate = true;
 }
 
 /**

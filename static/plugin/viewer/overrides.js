@@ -1,3 +1,5 @@
+/** Changes another object's properties in a way that can be undone. */
+
 /**
  * Set some properties of an object, and give the function that puts them back.
  * A property that somebody else has changed in the meantime keeps their value.

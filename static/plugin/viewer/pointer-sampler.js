@@ -1,3 +1,5 @@
+/** Samples the pointer every 0.1 s while it or the view moves, and at once on press and release. */
+
 /** @import { Sample } from "../types.js" */
 
 const TICK_MS = 100;
@@ -9,16 +11,30 @@ const JUMP_PX = 48;
 /** Predictors and recordings take a gap of over 2 s as the end of one movement. */
 const JUMP_SKIP_MS = 2500;
 
-/** Samples the pointer every 0.1 s while it or the view moves, and at once on press and release. */
+/** The samples' clock, which skips ahead to tell the service that one movement has ended. */
+export class SampleClock {
+  skippedMs = 0;
+
+  now() {
+    return performance.now() + this.skippedMs;
+  }
+
+  skip() {
+    this.skippedMs += JUMP_SKIP_MS;
+  }
+}
+
 export class PointerSampler {
   #viewer;
-  #emit;
+  #clock;
+  #listener;
+  /** @type {DOMRect | null} The viewer's place in the window, as of the last sample. */
+  #box = null;
   #tick;
   #listening = new AbortController();
   #timer = 0;
   #ticksLeft = 0;
   #sampledAt = -Infinity;
-  #skippedMs = 0;
   /** @type {[t: number, x: number, y: number][]} In the window's CSS pixels. */
   #path = [];
   /** @type {[x: number, y: number] | null} */
@@ -34,11 +50,14 @@ export class PointerSampler {
   /**
    * @param {any} viewer
    * @param {import("../stopwatch.js").Stopwatch} stopwatch
-   * @param {(sample: Omit<Sample, "view">) => void} emit
+   * @param {SampleClock} clock
+   * @param {{used(): void, sampled(sample: Omit<Sample, "view">): void}} listener
+   *   `used` hears of each pointer or key event.
    */
-  constructor(viewer, stopwatch, emit) {
+  constructor(viewer, stopwatch, clock, listener) {
     this.#viewer = viewer;
-    this.#emit = emit;
+    this.#clock = clock;
+    this.#listener = listener;
     this.#tick = stopwatch.timed(() => this.#sample());
     const options = { capture: true, passive: true, signal: this.#listening.signal };
     const surfaces = { canvas: viewer.canvas, navigator: viewer.navigator?.element };
@@ -48,6 +67,7 @@ export class PointerSampler {
         surfaces[surface]?.addEventListener(`pointer${type}`, handle, options);
       }
     }
+    viewer.canvas.addEventListener("keydown", listener.used, options);
     const reset = () => {
       this.#fingers.clear();
       this.#letGo();
@@ -60,9 +80,12 @@ export class PointerSampler {
     return this.#fingers.size > 0;
   }
 
-  /** The time on the samples' clock. */
-  now() {
-    return performance.now() + this.#skippedMs;
+  /** @returns {import("../planning/types.js").Cursor | null} */
+  get cursor() {
+    if (!this.#position || !this.#box) return null;
+    const [x, y] = this.#position;
+    const { left, top, width, height } = this.#box;
+    return { x: x - left - width / 2, y: y - top - height / 2, gesture: this.#gesture };
   }
 
   /** Keep sampling, since something has moved. */
@@ -96,6 +119,7 @@ export class PointerSampler {
     if (ends) this.#fingers.delete(event.pointerId);
     if (isPinch || event.type === "pointercancel") return this.#letGo();
 
+    this.#listener.used();
     this.#follow(event);
     // A button that went down elsewhere, or that is not the main one, drags nothing.
     const holds = event.type === "pointerdown" || isTouch || this.#gesture !== "hover";
@@ -109,7 +133,7 @@ export class PointerSampler {
     const [x, y] = this.#position ?? [Infinity, Infinity];
     const jumped = Math.hypot(event.clientX - x, event.clientY - y) > JUMP_PX;
     if (this.#lostSight && jumped) {
-      this.#skippedMs += JUMP_SKIP_MS;
+      this.#clock.skip();
       this.#path = [];
     }
     this.#lostSight = false;
@@ -117,7 +141,7 @@ export class PointerSampler {
     // Only secure contexts have coalesced events.
     const coalesced = event.getCoalescedEvents?.() ?? [];
     for (const { timeStamp, clientX, clientY } of coalesced.length ? coalesced : [event]) {
-      const t = timeStamp + this.#skippedMs;
+      const t = timeStamp + this.#clock.skippedMs;
       if (t - (this.#path.at(-1)?.[0] ?? -Infinity) < PATH_STEP_MS) continue;
       if (this.#path.push([t, clientX, clientY]) > MAX_PATH_POINTS) this.#path.shift();
     }
@@ -154,10 +178,10 @@ export class PointerSampler {
     this.#timer = this.#ticksLeft > 0 ? window.setTimeout(this.#tick, TICK_MS) : 0;
     const path = this.#path.splice(0);
     if (document.hidden) return;
-    const { left, top, width, height } = this.#viewer.canvas.getBoundingClientRect();
+    const { left, top, width, height } = (this.#box = this.#viewer.canvas.getBoundingClientRect());
     const [x, y] = this.#position ?? [left + width / 2, top + height / 2];
-    this.#emit({
-      t: round(this.now()),
+    this.#listener.sampled({
+      t: round(this.#clock.now()),
       x: round(x - left),
       y: round(y - top),
       buttons: this.#buttons,

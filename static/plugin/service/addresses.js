@@ -1,0 +1,38 @@
+/** Tells the service's own tiles from other servers' by their URLs. */
+
+const MAX_SOCKET_URL_LENGTH = 2048;
+const DEEP_ZOOM_TILE = /_files\/\d+\/\d+_\d+\.\w+$/;
+
+/**
+ * @typedef {object} TileAddress
+ * @property {string} path The path below the service's base URL, with the query.
+ * @property {boolean} fitsSocket Whether the tile socket can bring it.
+ * @property {boolean} isVersioned Whether it names the slide's version, so its pixels never change.
+ * @property {Record<string, string> | null} headers Those for an XMLHttpRequest, which unlike an
+ *   <img> can send the token and see a failure's status. Null if the service may not allow one.
+ */
+
+/**
+ * Give a tile's address at the service, or null when it is not one of the service's.
+ *
+ * @param {import("./connection.js").Service} service
+ * @param {string} url
+ * @returns {TileAddress | null}
+ */
+export function addressOf({ url: base, token }, url) {
+  let parsed;
+  try {
+    parsed = new URL(url, document.baseURI);
+  } catch {
+    return null; // A custom source may call anything a URL.
+  }
+  const { href, pathname, searchParams } = parsed;
+  if (!href.startsWith(`${base.href}v1/slides/`)) return null;
+  const isSameOrigin = base.origin === location.origin;
+  return {
+    path: href.slice(base.href.length - 1),
+    fitsSocket: DEEP_ZOOM_TILE.test(pathname) && href.length <= MAX_SOCKET_URL_LENGTH,
+    isVersioned: searchParams.has("v"),
+    headers: token ? { Authorization: `Bearer ${token}` } : isSameOrigin ? {} : null,
+  };
+}

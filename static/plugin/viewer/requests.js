@@ -1,0 +1,62 @@
+/** Describes a tile's HTTP request as the viewer would make it, for a source's own loader. */
+
+import { describeTile } from "./internals.js";
+
+/**
+ * @import { Place } from "../planning/types.js"
+ * @import { Entry } from "../tiles/store.js"
+ */
+
+/**
+ * @param {any} source
+ * @param {Place} place
+ * @returns {string}
+ */
+export function urlOfTile(source, { level, x, y }) {
+  const url = source.getTileUrl(level, x, y);
+  return typeof url === "function" ? url() : url;
+}
+
+/**
+ * Give the fields of OpenSeadragon's ImageJob that say what to download.
+ *
+ * @param {Entry} entry
+ */
+export function requestOf(entry) {
+  const { source, viewer, layer, address } = entry.set;
+  const tile =
+    entry.jobs[0]?.tile ??
+    (layer ? describeTile(layer.image, entry) : tileWithoutImage(source, viewer, entry));
+  const { crossOriginPolicy, ajaxWithCredentials } = layer?.image ?? viewer;
+  const ownHeaders = tile.loadWithAjax ? tile.ajaxHeaders : null;
+  return {
+    src: tile.getUrl(),
+    tile,
+    source,
+    postData: tile.postData,
+    loadWithAjax: Boolean(tile.loadWithAjax || address?.headers),
+    ajaxHeaders: address?.headers ? { ...address.headers, ...ownHeaders } : ownHeaders,
+    crossOriginPolicy,
+    ajaxWithCredentials,
+    timeout: viewer.imageLoader.timeout,
+  };
+}
+
+/**
+ * Stand in for OpenSeadragon's Tile, which only an open image can make.
+ *
+ * @param {any} source
+ * @param {any} viewer
+ * @param {Place} place
+ */
+function tileWithoutImage(source, viewer, { level, x, y }) {
+  return {
+    level,
+    x,
+    y,
+    getUrl: () => urlOfTile(source, { level, x, y }),
+    postData: source.getTilePostData(level, x, y),
+    loadWithAjax: viewer.loadTilesWithAjax,
+    ajaxHeaders: { ...viewer.ajaxHeaders, ...source.getTileAjaxHeaders(level, x, y) },
+  };
+}
