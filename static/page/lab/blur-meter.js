@@ -1,7 +1,9 @@
-import { isDrawn, pyramidOf, viewOf } from "../../plugin/viewer/geometry.js";
-import { knownTile } from "../../plugin/viewer/internals.js";
+// Measures how much of a viewer's picture is not yet sharp. It works on any OpenSeadragon viewer,
+// with or without the plug-in, so that the two can be compared.
 
-/** Points a side at which the view is tested. They move each frame, so the integral is unbiased. */
+import { hasTile, sharpLevel } from "../openseadragon.js";
+
+/** The view is tested on a grid of this many points a side, shifted each frame to avoid bias. */
 const GRID = 24;
 const GOLDEN = (Math.sqrt(5) - 1) / 2;
 
@@ -41,7 +43,7 @@ export class BlurMeter {
     let share = 0;
     for (let index = 0; index < world.getItemCount(); index++) {
       const image = world.getItemAt(index);
-      if (isDrawn(image)) share = Math.max(share, blurredShare(image, phase));
+      if (image.getOpacity() > 0) share = Math.max(share, blurredShare(image, phase));
     }
     this.#record(share);
   };
@@ -59,21 +61,23 @@ export class BlurMeter {
  * @param {number} phase From 0 to 1: where in each cell of the grid its point lies.
  */
 function blurredShare(image, phase) {
-  const view = viewOf(image, true);
-  const pyramid = pyramidOf(image);
-  const level = pyramid.levelAt(view.zoom);
-  const [tileWidth, tileHeight] = pyramid.tileSpan(level);
-  const angle = ((view.rotation ?? 0) * Math.PI) / 180;
-  const [cos, sin] = [Math.cos(angle) / view.zoom, Math.sin(angle) / view.zoom];
+  const { source, viewport } = image;
+  const bounds = viewport.getBoundsWithMargins(true);
+  const corners = [bounds.getTopLeft(), bounds.getTopRight(), bounds.getBottomLeft()];
+  const [origin, ...ends] = corners.map((corner) => image.viewportToImageCoordinates(corner, true));
+  const [across, down] = ends.map((end) => end.minus(origin).divide(GRID));
+  const { x: width, y: height } = source.dimensions;
+  const level = sharpLevel(image);
+  const tileWidth = source.getTileWidth(level) / source.getLevelScale(level);
+  const tileHeight = source.getTileHeight(level) / source.getLevelScale(level);
   let blurred = 0;
   for (let point = 0; point < GRID * GRID; point++) {
-    const right = (((point % GRID) + phase) / GRID - 0.5) * view.width;
-    const down = ((Math.floor(point / GRID) + phase) / GRID - 0.5) * view.height;
-    const x = view.x + right * cos + down * sin;
-    const y = view.y - right * sin + down * cos;
-    if (x < 0 || y < 0 || x >= pyramid.width || y >= pyramid.height) continue;
-    const place = { level, x: Math.floor(x / tileWidth), y: Math.floor(y / tileHeight) };
-    if (!knownTile(image, place)?.loaded) blurred += 1;
+    const [i, j] = [(point % GRID) + phase, Math.floor(point / GRID) + phase];
+    const x = origin.x + i * across.x + j * down.x;
+    const y = origin.y + i * across.y + j * down.y;
+    if (!(x >= 0 && y >= 0 && x < width && y < height)) continue;
+    const column = Math.floor((image.getFlip() ? width - x : x) / tileWidth);
+    if (!hasTile(image, level, column, Math.floor(y / tileHeight))) blurred += 1;
   }
   return blurred / (GRID * GRID);
 }

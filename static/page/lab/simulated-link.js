@@ -1,4 +1,6 @@
-import { failJob, finishJob } from "../../plugin/viewer/internals.js";
+// A slow network link, simulated inside the page, for a viewer's HTTP tiles and the plug-in's sockets.
+
+import { endJob } from "../openseadragon.js";
 
 const HTTP_CONNECTIONS = 6;
 
@@ -12,9 +14,14 @@ export class SimulatedLink {
   #waitingForConnection = [];
   /** @type {Set<string>} A browser would serve these from its cache. */
   #fetched = new Set();
+  #download;
 
-  /** @param {{rttMs: number, mbitPerSecond: number}} speed Both may be changed later. */
-  constructor({ rttMs, mbitPerSecond }) {
+  /**
+   * @param {{rttMs: number, mbitPerSecond: number}} speed Both may be changed later.
+   * @param {(url: string) => Promise<Blob>} download Really fetches a tile.
+   */
+  constructor({ rttMs, mbitPerSecond }, download = fetchTile) {
+    this.#download = download;
     this.rttMs = rttMs;
     this.mbitPerSecond = mbitPerSecond;
     /** For `attach`'s option of that name. */
@@ -29,10 +36,7 @@ export class SimulatedLink {
   throttle(viewer) {
     viewer.world.addHandler("add-item", (/** @type {any} */ { item: { source } }) => {
       source.downloadTileStart = (/** @type {any} */ job) =>
-        this.#fetch(job.src).then(
-          (encoded) => finishJob(job, { encoded }),
-          (error) => failJob(job, String(error)),
-        );
+        endJob(job, this.#fetch(job.src).then(pictureOf));
       source.downloadTileAbort = () => {};
     });
   }
@@ -51,12 +55,12 @@ export class SimulatedLink {
 
   /** @param {string} url */
   async #fetch(url) {
-    if (this.#fetched.has(url)) return fetchTile(url);
+    if (this.#fetched.has(url)) return this.#download(url);
     if (--this.#freeConnections < 0) await new Promise((go) => this.#waitingForConnection.push(go));
     try {
       await until(performance.now() + this.rttMs / 2);
-      const tile = await fetchTile(url);
-      await until(this.carry(tile.bytes.length));
+      const tile = await this.#download(url);
+      await until(this.carry(tile.size));
       this.#fetched.add(url);
       return tile;
     } finally {
@@ -83,7 +87,7 @@ function delayedSocketClass(link) {
       this.#socket = new WebSocket(url, protocols);
       this.#socket.binaryType = "arraybuffer";
       this.#socket.onopen = () => this.#pass(new Event("open"), 0);
-      this.#socket.onclose = () => this.#pass(new Event("close"), 0);
+      this.#socket.onclose = ({ code }) => this.#pass(new CloseEvent("close", { code }), 0);
       this.#socket.onmessage = ({ data }) =>
         this.#pass(new MessageEvent("message", { data }), data.byteLength ?? data.length);
     }
@@ -119,8 +123,20 @@ function delayedSocketClass(link) {
 async function fetchTile(url) {
   const response = await fetch(url);
   if (!response.ok) throw new Error(`${url} gave status ${response.status}.`);
-  const bytes = new Uint8Array(await response.arrayBuffer());
-  return { bytes, type: response.headers.get("Content-Type") ?? "" };
+  return response.blob();
+}
+
+/**
+ * @param {Blob} tile
+ * @returns {Promise<HTMLImageElement>}
+ */
+function pictureOf(tile) {
+  const image = new Image();
+  return new Promise((resolve, reject) => {
+    image.onload = () => resolve(image);
+    image.onerror = () => reject(new Error("The tile cannot be decoded."));
+    image.src = URL.createObjectURL(tile);
+  }).finally(() => URL.revokeObjectURL(image.src));
 }
 
 /** @param {number} time */

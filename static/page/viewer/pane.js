@@ -1,15 +1,13 @@
 import { find, fromTemplate, setAttributes } from "../dom.js";
 import { showMessage } from "../shell/notices.js";
 import { clamp } from "../numbers.js";
+import { mendViewer, OpenSeadragon } from "../openseadragon.js";
 
 /**
  * @import * as OSD from "openseadragon"
  * @import { Slide } from "../shell/api.js"
  * @import { View } from "../shell/address.js"
  */
-
-/** @type {typeof import("openseadragon")} A classic script, loaded before this module. */
-const OpenSeadragon = Reflect.get(window, "OpenSeadragon");
 
 const NAVIGATOR_PX = 190;
 
@@ -47,10 +45,7 @@ export class Pane {
       gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
       ...(matchMedia("(prefers-reduced-motion)").matches && { animationTime: 0.1 }),
     });
-    // OpenSeadragon 6.1 starts with one object for both the present and the previous size, so its
-    // first resize would change the magnification.
-    const { viewport } = this.viewer;
-    Object.assign(viewport, { containerSize: viewport.getContainerSize() });
+    mendViewer(this.viewer);
     setAttributes(this.viewer.canvas, {
       role: "application",
       "aria-label": "Slide. Arrow keys move, plus and minus zoom, question mark lists all keys.",

@@ -1,0 +1,113 @@
+// OpenSeadragon itself, and all of the page's code that leans on its undocumented parts or works
+// round its faults. Check this file when OpenSeadragon is upgraded.
+
+/** @import * as OSD from "openseadragon" */
+
+/** @type {typeof import("openseadragon")} A classic script, loaded before this module. */
+export const OpenSeadragon = Reflect.get(window, "OpenSeadragon");
+
+/**
+ * Mend the faults of OpenSeadragon 6.1 that a reader would notice.
+ *
+ * @param {OSD.Viewer} viewer
+ */
+export function mendViewer(viewer) {
+  // It starts with one object for both the present and the previous size, so its first resize
+  // would change the magnification.
+  Object.assign(viewer.viewport, { containerSize: viewer.viewport.getContainerSize() });
+  mirrorGesturesWhenFlipped(viewer);
+  dropStaleOverviews(viewer);
+}
+
+/**
+ * Drags and the wheel allow for a flip, but double clicks, pinches and flicks do not.
+ *
+ * @param {any} viewer
+ */
+function mirrorGesturesWhenFlipped(viewer) {
+  const { viewport } = viewer;
+  /** @type {(name: string, handle: (event: any) => void) => void} */
+  const whenFlipped = (name, handle) =>
+    viewer.addHandler(name, (/** @type {any} */ event) => viewport.getFlip() && handle(event));
+  // The viewer goes on to use the very points that it shows to handlers.
+  /** @param {OSD.Point} point */
+  const mirror = (point) => (point.x = viewport.getContainerSize().x - point.x);
+  whenFlipped("canvas-double-click", ({ position }) => mirror(position));
+  whenFlipped("canvas-pinch", ({ center, lastCenter }) => [center, lastCenter].forEach(mirror));
+  whenFlipped("canvas-drag-end", (event) => {
+    const settings = viewer.gestureSettingsByDeviceType(event.pointerType);
+    const isFlick = settings.flickEnabled && event.speed >= settings.flickMinSpeed;
+    if (!isFlick || event.preventDefaultAction) return;
+    event.preventDefaultAction = true;
+    const way = new OpenSeadragon.Point(Math.cos(event.direction), -Math.sin(event.direction));
+    const glide = viewport.deltaPointsFromPixels(way.times(settings.flickMomentum * event.speed));
+    viewport.panTo(viewport.getCenter(true).plus(glide));
+    viewport.applyConstraints();
+  });
+}
+
+/**
+ * The navigator copies an image a moment after the viewer adds it, even if it has gone by then.
+ *
+ * @param {any} viewer
+ */
+function dropStaleOverviews({ navigator, world }) {
+  navigator?.world.addHandler("add-item", (/** @type {any} */ { item }) =>
+    queueMicrotask(() => {
+      if (world.getIndexOfItem(item._originalForNavigator) < 0) navigator.world.removeItem(item);
+    }),
+  );
+}
+
+/**
+ * Let a person zoom out as far as this share of the whole-slide magnification.
+ *
+ * @param {OSD.Viewer} viewer
+ * @param {number} share
+ */
+export function allowZoomOut({ viewport }, share) {
+  Object.assign(viewport, { minZoomImageRatio: share });
+}
+
+/**
+ * Give the pyramid level at which a viewer draws an image once it is sharp.
+ *
+ * @param {any} image A TiledImage, of OpenSeadragon 5 or 6.
+ * @returns {number}
+ */
+export function sharpLevel(image) {
+  const { source, viewport } = image;
+  const widthPx = viewport.deltaPixelsFromPointsNoRotate(
+    image.getBoundsNoRotate(true).getSize(),
+    true,
+  ).x;
+  let level = source.maxLevel;
+  while (level > source.minLevel && source.getPixelRatio(level).x * widthPx < image.minPixelRatio) {
+    level -= 1;
+  }
+  return level;
+}
+
+/**
+ * @param {any} image A TiledImage, of OpenSeadragon 5 or 6.
+ * @param {number} level
+ * @param {number} column
+ * @param {number} row
+ */
+export function hasTile(image, level, column, row) {
+  return Boolean(image.tilesMatrix[level]?.[column]?.[row]?.loaded);
+}
+
+/**
+ * End a viewer's download of a tile with a picture, or with the reason why none came.
+ *
+ * @param {any} job An ImageJob, of OpenSeadragon 5 or 6.
+ * @param {Promise<HTMLImageElement>} picture
+ */
+export function endJob(job, picture) {
+  const isVersion6 = "fail" in job;
+  picture.then(
+    (image) => job.finish(image, null, isVersion6 ? "image" : undefined),
+    (error) => (isVersion6 ? job.fail(`${error}`, null) : job.finish(null, null, `${error}`)),
+  );
+}
