@@ -3,6 +3,7 @@
 #   make run ARGS="~/slides"        the viewer, on your slides
 #   make test                       the tests (ARGS goes to pytest)
 #   make lint                       style and type checks
+#   make image-check                build the image with podman, and drive the page against it
 #   make pins                       rewrite requirements*.txt after a change to pyproject.toml
 
 PYTHON ?= python3
@@ -11,7 +12,7 @@ BIN := $(CURDIR)/.venv/bin
 # A prefix on each command, not an export: the make that macOS ships ignores an exported PATH.
 ENV := PATH="$(BIN):$$PATH"
 
-.PHONY: run test lint pins
+.PHONY: run test lint image-check pins
 
 run: .venv/.run
 	@$(ENV) foreslide serve $(ARGS)
@@ -30,11 +31,17 @@ lint: .venv/.dev
 		--cache-dir foreslide/.mypy_cache -p foreslide.app -p foreslide.filters
 	$(ENV) npm run --silent check
 
+image-check: .venv/.dev
+	$(ENV) pytest tests/deploy/image_check.py $(ARGS)
+
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make pins"
 
+# The czi extra has no wheel for some machines, so `make run` does without it.
 pins: $(UV)
-	$(COMPILE) pyproject.toml -o requirements.txt
+	$(COMPILE) pyproject.toml --extra dicomweb --extra remote --extra zarr -o requirements.txt
+	$(COMPILE) pyproject.toml --all-extras -c requirements.txt --excludes deploy/not-for-serving.txt \
+		-o deploy/requirements-serve.txt
 	$(COMPILE) --group dev -c requirements.txt -o requirements-dev.txt
 
 $(UV):

@@ -24,13 +24,11 @@ def write_recording(traces: Sequence[Trace], slide_px: complex, length_ms: float
     views = list(trace.views)
     centres = np.array([(view.x, view.y) for _, _, view in views])
     shift = slide_px / 2 - complex(*(centres.min(axis=0) + centres.max(axis=0)) / 2)
+    moments = [(t, False, at) for at, (t, _, _) in enumerate(views)]
+    if trace.views.has_cursor:
+        moments += [(t, True, at) for at, t in enumerate(trace.t.tolist()) if t >= views[0][0]]
     # At one time the view comes first, so that a pointer event knows the viewer's size and gesture.
-    moments = sorted(
-        [
-            *((t, False, at) for at, (t, _, _) in enumerate(views)),
-            *((t, True, at) for at, t in enumerate(trace.t.tolist()) if t >= views[0][0]),
-        ]
-    )
+    moments.sort()
 
     script = Script(slide_px, "canvas", 1, 0j, VIEWER_PX / 2, cold=True, drags_move_view=False)
     _, gesture, view = views[0]

@@ -179,3 +179,23 @@ def test_the_command_measures_in_a_real_browser(tmp_path):
         assert 0 < strategy["unused_bytes"] < strategy["bytes"]
         assert strategy["fps"] > 0
         assert strategy["first_view_ms"] > 200, "two round trips at least"
+
+
+def test_a_recordings_views_are_replayed_about_the_slides_middle(tmp_path):
+    rows = ["Timestamp,X,Y,Width,Height,Canvas width,Canvas height,Cursor X,Cursor Y"]
+    for step in range(30):
+        t, x, width = 100 * step + 9000 * (step > 20), 100 * step, 2000 if step < 10 else 1000
+        cells = t, x - width // 2, 0, width, width // 2, 1000, 500, x + 100, width // 4
+        rows.append(",".join(map(str, cells)))
+    (tmp_path / "log.csv").write_text("\n".join(rows))
+    (person,) = read_people(tmp_path, 1)
+    script = write_script("recording", person, SLIDE_PX, 60, 0.7, seed=0)
+    views = [event for event in script.events if event.action == "view"]
+    assert (views[0].view, views[-1].view) == ((6742, 8317, 0.5), (9642, 8067, 1))
+    assert max(b.t - a.t for a, b in pairwise(script.events)) == 2000, "the gap is cut"
+    assert script.cursor == VIEWER_PX / 2 + 100
+
+
+def test_a_trace_without_views_is_no_recording(people):
+    with pytest.raises(ScenarioError, match="hold no views"):
+        write_script("recording", people[0], SLIDE_PX, 10, 0.7, seed=0)

@@ -3,6 +3,7 @@ import re
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -27,13 +28,22 @@ def imported_modules():
 
 def test_the_dependencies_are_what_the_source_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
+    lines = chain(project["dependencies"], *project["optional-dependencies"].values())
+    declared = {canonicalize_name(Requirement(line).name) for line in lines}
     providers = packages_distributions()
     modules = set(imported_modules()) - sys.stdlib_module_names
     imported = {canonicalize_name(providers.get(module, [module])[0]) for module in modules}
     assert declared == (imported | LOADED_FOR_US) - PINNED_BY_ANOTHER
 
 
-@pytest.mark.parametrize("name", ["requirements.txt", "requirements-dev.txt", "package-lock.json"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "requirements.txt",
+        "deploy/requirements-serve.txt",
+        "requirements-dev.txt",
+        "package-lock.json",
+    ],
+)
 def test_pins_hold_no_download_address(name):
     assert not re.search(r'"resolved"|-url|find-links| @ ', (ROOT / name).read_text())
