@@ -80,13 +80,10 @@ def refitted(model: Model, traces: Sequence[Trace], epochs: int) -> Predictors:
     def predictor(topic: str, network: Network, *, adapts: bool = True) -> Predictor:
         perception = Lacking(model.sir.cloud, draws, 0)
         perception.topic = topic
-        sir = SirPredictor(perception, network)
-        if not adapts:
-            sir._adaptation.learn = lambda _: None
-        return sir
+        return SirPredictor(perception, network, adapts=adapts)
 
     whole, silent = fitted_without(""), Network(model.sir.readout)
-    silent._layers[-1][:] = 0
+    silent.layers[-1][:] = 0
     predictors: Predictors = {"whole": partial(predictor, "", whole)}
     for topic in ("particles", "path", "place", "button", "person"):
         predictors[f"no {topic}"] = partial(predictor, topic, fitted_without(topic))

@@ -1,5 +1,6 @@
-"""The model file: all that training learned, as versioned and validated JSON."""
+"""A trained model and its file: all that training learned, as versioned and validated JSON."""
 
+import hashlib
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from .cursor.sir.readout import Network
 
 PREDICTOR_NAMES = ("sir", "sir-classic", *RIVAL_NAMES)
+FORMAT_VERSION = 2
+SHIPPED = "shipped"
 MAX_FILE_BYTES = 16 * 2**20
 
 _DEFAULT_PATH = Path(__file__).with_name("default-model.json")
@@ -40,7 +43,7 @@ class TrainedOn(Stored):
     """What the model that this one started from was trained on."""
 
     def includes(self, trace_name: str) -> bool:
-        """Go by a session's folder and file: how much more of its path is named varies."""
+        """Compare only the folder and file, since names keep more or less of the path above."""
         ending = trace_name.split("/")[-2:]
         if any(file.split("/")[-2:] == ending for file in self.files):
             return True
@@ -51,7 +54,8 @@ class Model(Stored):
     """A trained model. One serves any number of sessions, each through its own predictor."""
 
     format: Literal["foreslide-model"] = "foreslide-model"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """Of the file's format. Version 2 adds `rivals.linear_path` and `habits`."""
     trained_on: TrainedOn
     prior: Prior
     classic: ClassicSettings
@@ -70,12 +74,32 @@ class Model(Stored):
             from .cursor.sir.classic import ClassicPredictor
 
             return ClassicPredictor(self.classic, self.prior, seed)
-        if name in RIVAL_NAMES:
+        if name in self.rivals.names():
             return make_rival(name, self.rivals)
+        if name in RIVAL_NAMES:
+            raise ValueError(f"this model is of an older format, and has no {name}; train it again")
         raise ValueError(f"no predictor is called {name!r}; choose {', '.join(PREDICTOR_NAMES)}")
 
     def save(self, path: str | PathLike[str]) -> None:
-        Path(path).write_bytes(self.model_dump_json().encode() + b"\n")
+        Path(path).write_bytes(self._file_content())
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells this model from any other: the start of the SHA-256 of its file, as saved."""
+        return hashlib.sha256(self._file_content()).hexdigest()[:12]
+
+    def __repr__(self) -> str:
+        people, strokes = self.trained_on.people, self.trained_on.strokes
+        return f"<Model {self.fingerprint}, format {self.version}: {people=}, {strokes=}>"
+
+    __str__ = __repr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle cannot name pydantic's generic classes, and need not carry the cached tables.
+        return Model.model_validate_json, (self._file_content(),)
+
+    def _file_content(self) -> bytes:
+        return self.model_dump_json().encode() + b"\n"
 
     @cached_property
     def _draws(self) -> "Draws":
@@ -90,6 +114,11 @@ class Model(Stored):
         return Network(self.sir.readout)
 
 
+def model_name(path: str | PathLike[str] | None) -> str:
+    """Give what logs and reports call the model that `load_model(path)` reads."""
+    return SHIPPED if path is None else Path(path).name
+
+
 def load_model(path: str | PathLike[str] | None = None) -> Model:
     """Read a model file, or with no path the shipped model. Raises `ModelError`."""
     file = _DEFAULT_PATH if path is None else Path(path)
@@ -99,10 +128,10 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
     version = content.get("version")
     if not isinstance(version, int):
         raise ModelError(f"{file} is a damaged model: its version is not a whole number")
-    if version > 1:
+    if version > FORMAT_VERSION:
         raise ModelError(
-            f"{file} has format version {version!r:.20}, but this Foreslide reads only version 1; "
-            "upgrade Foreslide"
+            f"{file} has format version {version!r:.20}, but this Foreslide reads only up to "
+            f"version {FORMAT_VERSION}; upgrade Foreslide"
         )
     try:
         return Model.model_validate(content)

@@ -1,6 +1,8 @@
-"""What every predictor takes and gives. The server and the evaluation see only this."""
+"""The interface of a cursor predictor: samples go in, and displacements come out.
 
-import math
+The server and the evaluation know a predictor only through this.
+"""
+
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -21,19 +23,6 @@ class Sample(NamedTuple):
     y: float
     buttons: int = 0
     path: Sequence[Sequence[float]] = ()
-
-
-def check_sample(sample: Sample) -> None:
-    """Refuse what would spoil every later prediction of the session."""
-    for point in (sample[:3], *sample.path):
-        try:
-            t, x, y = point
-        except (TypeError, ValueError):
-            raise ValueError("each point of a path must be (t, x, y)") from None
-        if not (math.isfinite(t) and abs(x) <= MAX_COORDINATE_PX and abs(y) <= MAX_COORDINATE_PX):
-            raise ValueError(
-                f"t must be finite, and x and y within ±{MAX_COORDINATE_PX:.0f}, not {t}, {x}, {y}"
-            )
 
 
 def check_horizons(horizons_ms: Sequence[float]) -> None:

@@ -1,4 +1,7 @@
-"""Plamondon's delta-lognormal stroke: an agonist lognormal pulse less an antagonist one.
+"""The stroke model. A stroke is one movement of the hand, which speeds up and slows down once.
+
+Its speed follows Plamondon's delta-lognormal curve: the lognormal pulse of the muscles that drive
+the hand (the agonist), less that of the muscles that brake it (the antagonist).
 
     v(t) = D1 Λ(t - t0; µ1, σ1) - D2 Λ(t - t0; µ2, σ2)
 
@@ -9,7 +12,6 @@ held as logarithms, so that a Gaussian step or draw is always a valid stroke.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from ..trace import Floats
 
@@ -35,6 +37,8 @@ def normal_density(z: Floats) -> Floats:
 
 def distance(parameters: Floats, t: ArrayLike) -> Floats:
     """Give the distance covered by time `t`: the integral of the speed."""
+    from scipy.special import ndtr  # Serving never comes here, and runs without SciPy.
+
     z1, z2 = standard_scores(parameters, t)
     return np.asarray(np.exp(parameters[LOG_D1]) * ndtr(z1) - np.exp(parameters[LOG_D2]) * ndtr(z2))
 

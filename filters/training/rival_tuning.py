@@ -1,16 +1,33 @@
-"""Tuning every rival on the same ticks, for the same loss."""
+"""Tunes every rival predictor on the same ticks and for the same loss, to compare them fairly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 
 from ..cursor.predictor import DEFAULT_HORIZONS_MS, TICK_MS
 from ..cursor.rivals.forecast import Forecast
-from ..cursor.rivals.history import FINE_STEP_MS, FINE_STEPS, TICK_STEPS, FineHistory, Steps
+from ..cursor.rivals.history import (
+    FINE_STEP_MS,
+    FINE_STEPS,
+    PATH_LINEAR_STEPS,
+    TICK_STEPS,
+    FineHistory,
+    PathLinearHistory,
+    Steps,
+)
 from ..cursor.rivals.kalman import Elliptical, Kalman, KalmanForecast
-from ..cursor.rivals.linear import TICK_HORIZONS_MS, BestLinear, Ewma, Moments, Still, Velocity
+from ..cursor.rivals.linear import (
+    TICK_HORIZONS_MS,
+    BestLinear,
+    Ewma,
+    Moments,
+    PathLinear,
+    Still,
+    Velocity,
+)
 from ..cursor.rivals.predictor import RivalSettings, Tuned
 from ..cursor.rivals.radius import RADIUS_HORIZONS_MS, Radius
 from ..trace import Floats, Trace
@@ -26,10 +43,11 @@ _BLOCK_TICKS = 20_000
 
 @dataclass(frozen=True)
 class _Examples:
-    """A random share of the ticks, resting ones too, for what has no closed form."""
+    """A random share of the ticks, resting ones too, for the searches and for fitting r90."""
 
     tick_steps: Steps
     fine_steps: Steps
+    path_linear_steps: Steps
     moves: Steps
     """The true displacements at `TICK_HORIZONS_MS`."""
 
@@ -39,7 +57,7 @@ class _Examples:
 
 def tune_rivals(traces: Sequence[Trace], *, seed: int = 0) -> RivalSettings:
     """Minimise each rival's squared error, as a share of staying still's, at 0.1, 0.3 and 0.5 s."""
-    moments, examples = _moments(traces), _draw_examples(traces, seed)
+    moments, (path_moments, examples) = _moments(traces), _replay_with_path(traces, seed)
     ticks, fine = examples.tick_steps, examples.fine_steps
 
     def optimised(kind: type[K], steps: Steps, step_ms: float) -> Tuned[K]:
@@ -54,14 +72,16 @@ def tune_rivals(traces: Sequence[Trace], *, seed: int = 0) -> RivalSettings:
         velocity=_calibrate(Velocity(), ticks, examples),
         linear=_calibrate(BestLinear.fit(moments), ticks, examples),
         still=_calibrate(Still(), ticks, examples),
+        linear_path=_calibrate(PathLinear.fit(path_moments), examples.path_linear_steps, examples),
     )
 
 
 def refit_linear(settings: RivalSettings, traces: Sequence[Trace]) -> RivalSettings:
-    """Give `settings` with best linear, the yardstick, fitted on other traces."""
-    moments, examples = _moments(traces), _draw_examples(traces, seed=0)
+    """Give `settings` with both linear rivals fitted on other traces."""
+    moments, (path_moments, examples) = _moments(traces), _replay_with_path(traces, seed=0)
     linear = _calibrate(BestLinear.fit(moments), examples.tick_steps, examples)
-    return settings.model_copy(update={"linear": linear})
+    with_path = _calibrate(PathLinear.fit(path_moments), examples.path_linear_steps, examples)
+    return settings.model_copy(update={"linear": linear, "linear_path": with_path})
 
 
 def _as_complex(xy: Floats) -> Steps:
@@ -84,22 +104,30 @@ def _moments(traces: Sequence[Trace]) -> Moments:
     return moments
 
 
-def _draw_examples(traces: Sequence[Trace], seed: int) -> _Examples:
+def _replay_with_path(traces: Sequence[Trace], seed: int) -> tuple[Moments, _Examples]:
+    """Give `linear-path`'s moments over all scored ticks, and the examples."""
     random = np.random.default_rng(seed)
     share = _EXAMPLE_TICKS / sum(len(trace.scored_ticks()) for trace in traces)
-    parts = []
+    moments, parts = Moments(PATH_LINEAR_STEPS), []
     for trace in traces:
-        ticks = trace.ticks()
-        drawn = random.random(len(ticks)) < share
-        history = FineHistory()
-        fine = []
-        for sample, is_drawn in zip(trace.samples(ticks), drawn.tolist(), strict=True):
-            history.observe(sample)
-            if is_drawn:
-                fine.append(history.steps())
-        steps, moves = _steps_and_moves(trace, ticks[drawn])
-        parts.append((steps, np.reshape(fine, (-1, FINE_STEPS)), moves))
-    return _Examples(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        all_ticks = trace.ticks()
+        samples, fine, linear = trace.samples(all_ticks), FineHistory(), PathLinearHistory()
+        for start in range(0, len(all_ticks), _BLOCK_TICKS):
+            ticks = all_ticks[start : start + _BLOCK_TICKS]
+            drawn, scored = random.random(len(ticks)) < share, trace.moved(ticks)
+            fine_steps = np.zeros((len(ticks), FINE_STEPS), complex)
+            linear_steps = np.zeros((len(ticks), PATH_LINEAR_STEPS), complex)
+            for row, sample in enumerate(islice(samples, len(ticks))):
+                fine.observe(sample)
+                linear.observe(sample)
+                if drawn[row]:
+                    fine_steps[row] = fine.steps()
+                if drawn[row] or scored[row]:
+                    linear_steps[row] = linear.steps()
+            steps, moves = _steps_and_moves(trace, ticks)
+            moments.add(linear_steps[scored], moves[scored])
+            parts.append([column[drawn] for column in (steps, fine_steps, linear_steps, moves)])
+    return moments, _Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _optimise(kind: type[K], steps: Steps, step_ms: float, examples: _Examples) -> K:

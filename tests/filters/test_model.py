@@ -1,4 +1,6 @@
+import hashlib
 import json
+import pickle
 import subprocess
 import sys
 from functools import partial
@@ -7,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from foreslide.filters import ModelError, load_model, scoring
+from foreslide.filters import ModelError, Sample, load_model, scoring
 from foreslide.filters.model import MAX_FILE_BYTES, PREDICTOR_NAMES
 from foreslide.filters.trace import Trace
 
@@ -50,7 +52,7 @@ def changed(path, value):
         (b"[" * 100_000, "recursion limit"),
         (b'{"weights": []}', "not a Foreslide model"),
         (b" " * (MAX_FILE_BYTES + 1), "16 MB"),
-        (changed(["version"], 2), "version 2.*upgrade"),
+        (changed(["version"], 3), "version 3.*upgrade"),
         (changed(["version"], "1"), "damaged model: its version"),
         (changed(["prior", "weights", 0], float("nan")), r"prior\.weights\.0"),
         (changed(["prior", "covariances", 0, 0, 0], -1), "positive definite"),
@@ -87,3 +89,25 @@ def test_loading_a_model_imports_nothing_heavy():
         "print(*{'numba', 'scipy', 'sklearn', 'matplotlib', 'fastapi'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_a_version_1_file_says_that_it_lacks_the_newer_rival():
+    with pytest.raises(ValueError, match="older format, and has no linear-path"):
+        load_model(FROZEN / "model-v1.json").predictor("linear-path")
+
+
+def test_a_model_in_use_can_be_pickled_and_predicts_the_same(model):
+    def forecast(each):
+        predictor = each.predictor()
+        for tick in range(4):
+            predictor.observe(Sample(100 * tick, 10 * tick**2, 0))
+        return predictor.predict([100])
+
+    expected = forecast(model)
+    assert forecast(pickle.loads(pickle.dumps(model))) == expected
+
+
+def test_a_model_is_shown_briefly_by_the_digest_of_its_file(model, tmp_path):
+    model.save(tmp_path / "m.json")
+    assert hashlib.sha256((tmp_path / "m.json").read_bytes()).hexdigest()[:12] in repr(model)
+    assert len(repr(model)) == len(str(model)) < 80

@@ -1,4 +1,4 @@
-"""The predictors that the SIR filter is measured against."""
+"""The rivals: simpler cursor predictors that the particle filter is measured against."""
 
 from .predictor import RIVAL_NAMES, RivalSettings, make_rival
 

@@ -1,4 +1,4 @@
-"""What the rivals share: a forecast is frozen settings that turn steps into displacements."""
+"""The base of every rival: fixed settings that turn recent steps into displacements."""
 
 from abc import abstractmethod
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The cursor's recent past, as even steps however unevenly its samples came.
+"""Resamples the cursor's recent past into evenly spaced steps, which the rivals predict from.
 
 Throughout this package a point or a step is a complex number, x + iy.
 """
@@ -17,13 +17,16 @@ Steps = NDArray[np.complex128]
 TICK_STEPS = 10
 FINE_STEPS = 20
 FINE_STEP_MS = 20.0
+LINEAR_STEPS = 8
+_FINEST_STEP_MS, _FINEST_STEPS = 10.0, 40
+PATH_LINEAR_STEPS = _FINEST_STEPS + LINEAR_STEPS
 
 _MIN_SPACING_MS = 4.0  # Closer points are merged, which bounds memory.
 _REST_MS = 3.5 * TICK_MS  # A longer silence was a rest, not a few lost samples.
 
 
 class _Track:
-    """Points on a clock of its own, which never runs backwards and never jumps far."""
+    """Recent points, on a clock that neither runs backwards nor jumps far as the client's may."""
 
     def __init__(self, step_ms: float, count: int) -> None:
         self._lags = step_ms * np.arange(count + 1)
@@ -79,10 +82,10 @@ class TickHistory:
 
 
 class FineHistory:
-    """The last 0.4 s in steps of 20 ms, from the events in each sample's `path` too."""
+    """The last 0.4 s in short steps, from the events in each sample's `path` too."""
 
-    def __init__(self) -> None:
-        self._track = _Track(FINE_STEP_MS, FINE_STEPS)
+    def __init__(self, step_ms: float = FINE_STEP_MS, count: int = FINE_STEPS) -> None:
+        self._track = _Track(step_ms, count)
         self.has_path = False
 
     def observe(self, sample: Sample) -> None:
@@ -98,3 +101,18 @@ class FineHistory:
 
     def steps(self) -> Steps:
         return self._track.steps()
+
+
+class PathLinearHistory(FineHistory):
+    """The last 0.4 s in steps of 10 ms, and then the 0.1 s steps that best linear gets."""
+
+    def __init__(self) -> None:
+        super().__init__(_FINEST_STEP_MS, _FINEST_STEPS)
+        self._ticks = TickHistory()
+
+    def observe(self, sample: Sample) -> None:
+        super().observe(sample)
+        self._ticks.observe(sample)
+
+    def steps(self) -> Steps:
+        return np.concatenate([super().steps(), self._ticks.steps()[:LINEAR_STEPS]])

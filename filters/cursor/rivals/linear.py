@@ -1,32 +1,31 @@
-"""The rivals that are weighted sums of the last 0.1 s steps."""
+"""The rivals whose forecast is a weighted sum of the cursor's recent steps."""
 
 from abc import abstractmethod
 from functools import lru_cache
-from typing import Annotated, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ...trace import Floats
 from ..predictor import MAX_HORIZON_MS, TICK_MS
 from .forecast import MAX_WEIGHT, Forecast, Weight, between_ticks
-from .history import TICK_STEPS, Steps
+from .history import LINEAR_STEPS, PATH_LINEAR_STEPS, TICK_STEPS, Steps
 
 TICKS_AHEAD = round(MAX_HORIZON_MS / TICK_MS)
 TICK_HORIZONS_MS: Floats = np.linspace(TICK_MS, MAX_HORIZON_MS, TICKS_AHEAD)
-_LINEAR_STEPS = 8
 
 
 class Moments:
     """Running sums from which the squared error of any weighted sum of steps follows."""
 
-    def __init__(self) -> None:
-        self.steps_steps = np.zeros((TICK_STEPS, TICK_STEPS))
-        self.steps_moves = np.zeros((TICK_STEPS, TICKS_AHEAD))
+    def __init__(self, steps: int = TICK_STEPS) -> None:
+        self.steps_steps = np.zeros((steps, steps))
+        self.steps_moves = np.zeros((steps, TICKS_AHEAD))
         self.moves_moves = np.zeros(TICKS_AHEAD)
 
     def add(self, steps: Steps, moves: Steps) -> None:
-        """The real part of a conjugate product sums over both axes, which so share weights."""
+        """The real part of a conjugate product sums over both axes, so they share weights."""
         self.steps_steps += (steps.conj().T @ steps).real
         self.steps_moves += (steps.conj().T @ moves).real
         self.moves_moves += np.sum(np.abs(moves) ** 2, axis=0)
@@ -63,24 +62,41 @@ class Velocity(_WeightedSum):
         return TICK_HORIZONS_MS[:, None] / TICK_MS
 
 
-_Row = Annotated[tuple[Weight, ...], Field(min_length=_LINEAR_STEPS, max_length=_LINEAR_STEPS)]
+class LeastSquares(_WeightedSum):
+    """Weights from the first STEPS steps to each horizon, alike for both axes."""
 
+    STEPS: ClassVar[int]
 
-class BestLinear(_WeightedSum):
-    """Least squares from the last eight steps to each horizon, alike for both axes."""
+    weights: tuple[tuple[Weight, ...], ...] = Field(min_length=TICKS_AHEAD, max_length=TICKS_AHEAD)
 
-    weights: tuple[_Row, ...] = Field(min_length=TICKS_AHEAD, max_length=TICKS_AHEAD)
+    @model_validator(mode="after")
+    def _has_a_weight_for_each_step(self) -> Self:
+        if any(len(row) != self.STEPS for row in self.weights):
+            raise ValueError(f"each row of weights must have {self.STEPS} values")
+        return self
 
     def by_tick(self) -> Floats:
         return np.array(self.weights)
 
     @classmethod
     def fit(cls, moments: Moments) -> Self:
-        used = slice(_LINEAR_STEPS)
+        used = slice(cls.STEPS)
         solution = np.linalg.lstsq(
             moments.steps_steps[used, used], moments.steps_moves[used], rcond=1e-9
         )[0]
         return cls(weights=solution.T.clip(-MAX_WEIGHT, MAX_WEIGHT).round(6).tolist())
+
+
+class BestLinear(LeastSquares):
+    """`linear`, which sees the last eight 0.1 s steps."""
+
+    STEPS = LINEAR_STEPS
+
+
+class PathLinear(LeastSquares):
+    """`linear-path`, which sees the steps of a `PathLinearHistory`."""
+
+    STEPS = PATH_LINEAR_STEPS
 
 
 class Ewma(_WeightedSum):

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from ...stored import Stored
-from ..predictor import Displacement, Predictor, Sample, check_horizons, check_sample
+from ..predictor import Displacement, Predictor, Sample, check_horizons
+from ..samples import checked
 from .forecast import Forecast
-from .history import FineHistory, TickHistory
+from .history import FineHistory, PathLinearHistory, TickHistory
 from .kalman import Elliptical, Kalman
-from .linear import BestLinear, Ewma, Still, Velocity
+from .linear import BestLinear, Ewma, PathLinear, Still, Velocity
 from .radius import Radius
 
-RIVAL_NAMES = ("ewma", "elliptical", "kalman", "velocity", "linear", "still")
+RIVAL_NAMES = ("ewma", "elliptical", "kalman", "velocity", "linear-path", "linear", "still")
 
 F_co = TypeVar("F_co", bound=Forecast, covariant=True)
 
@@ -34,17 +36,26 @@ class RivalSettings(Stored):
     velocity: Tuned[Velocity]
     linear: Tuned[BestLinear]
     still: Tuned[Still]
+    linear_path: Tuned[PathLinear] | None = Field(None, exclude_if=lambda tuned: tuned is None)
+    """Model files of version 1 have none."""
+
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name in RIVAL_NAMES if name != "linear-path" or self.linear_path)
 
 
 class _Rival:
-    def __init__(self, plain: Tuned[Forecast], with_path: Tuned[Forecast] | None) -> None:
+    """Uses `with_path` on `events` once the client has sent a path, and until then `plain`."""
+
+    def __init__(
+        self, plain: Tuned[Forecast], with_path: Tuned[Forecast] | None, events: FineHistory
+    ) -> None:
         self._plain = plain
         self._with_path = with_path
         self._ticks = TickHistory()
-        self._events = FineHistory()
+        self._events = events
 
     def observe(self, sample: Sample) -> None:
-        check_sample(sample)
+        sample = checked(sample)
         self._ticks.observe(sample)
         if self._with_path:
             self._events.observe(sample)
@@ -66,4 +77,7 @@ class _Rival:
 
 
 def make_rival(name: str, settings: RivalSettings) -> Predictor:
-    return _Rival(getattr(settings, name), getattr(settings, f"{name}_with_path", None))
+    if name == "linear-path":
+        return _Rival(settings.linear, settings.linear_path, PathLinearHistory())
+    with_path = getattr(settings, f"{name}_with_path", None)
+    return _Rival(getattr(settings, name), with_path, FineHistory())

@@ -1,1 +1,4 @@
-"""The particle filters over delta-lognormal strokes: `sir` and the thesis's `sir-classic`."""
+"""The SIR (sampling, importance weighting, resampling) particle filters that predict the cursor.
+
+`predictor.py` is `sir`, the one that is served. `classic.py` is `sir-classic`, the thesis's.
+"""

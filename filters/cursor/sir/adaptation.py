@@ -1,7 +1,8 @@
-"""Adapt to the person: check each forecast when its time comes, and learn from the miss.
+"""Adapts `sir` to the person during a session, by comparing past forecasts with what happened.
 
-The session keeps a personal correction to the read-out's last layer, learned by normalised least
-mean squares, and a factor on r90 that rises and falls until one forecast in ten misses.
+Each forecast is kept as pending until its horizons have passed. Its errors then train a personal
+correction to the read-out's last layer (by normalised least mean squares), and move a factor on r90
+up or down until one forecast in ten falls outside it.
 """
 
 import math
@@ -11,15 +12,15 @@ import numpy as np
 
 from ...trace import Floats
 from ..predictor import TICK_MS
-from .compiled import compiled, inlined
+from .compiled import inlined
 from .kernel import Singles
 from .layout import HORIZONS_MS, WILD_ERROR_UNITS
-from .perception import EXPECTED, UNIT, Perception
+from .perception import EXPECTED, UNIT
 from .readout import ACROSS, ALONG, LOG_RADIUS
 from .track import TIME, X, Y
 
 _HORIZONS = len(HORIZONS_MS)
-# Forecasts far ahead overlap and miss together, so each of them teaches less.
+# Forecasts far ahead overlap and miss together, so each moves the weights less.
 _LEARNING_RATES = np.interp(HORIZONS_MS, [500, 1300], [0.01, 0.003])
 _RADIUS_RATES = np.interp(HORIZONS_MS, [100, 1300], [0.03, 0.01])
 _MOST_LOG_FACTOR = 2.0
@@ -36,56 +37,28 @@ _PENDING = np.dtype(
 )
 
 
-class Adaptation:
-    def __init__(self, feature_count: int) -> None:
-        self._weights = np.zeros((_HORIZONS, 2, feature_count), np.float32)
-        self._log_factors = np.zeros(_HORIZONS)
-        self._pending = np.zeros(_SLOTS, _PENDING)
-        self._pending_features = np.zeros((_SLOTS, 2, feature_count), np.float32)
-
-    def learn(self, perception: Perception) -> None:
-        track = perception.track
-        _check_due_forecasts(
-            track.states,
-            track.knots,
-            self._pending,
-            self._pending_features,
-            self._weights,
-            self._log_factors,
-        )
-
-    def forecast(
-        self, perception: Perception, features: Singles, outputs: Floats, forecast: Floats
-    ) -> None:
-        """Turn the network's outputs into `forecast`: dx, dy and r90 in pixels, per horizon."""
-        _forecast(
-            perception.track.states,
-            perception.track.recent,
-            perception.scales,
-            features,
-            outputs,
-            self._weights,
-            self._log_factors,
-            self._pending,
-            self._pending_features,
-            forecast,
-        )
+def new_adaptation(feature_count: int) -> tuple[Any, ...]:
+    """Give one session's weights, log factors on r90, pending forecasts, and their features."""
+    return (
+        np.zeros((_HORIZONS, 2, feature_count), np.float32),
+        np.zeros(_HORIZONS),
+        np.zeros(_SLOTS, _PENDING),
+        np.zeros((_SLOTS, 2, feature_count), np.float32),
+    )
 
 
-@compiled
-def _forecast(
-    track_states: Any,
+@inlined
+def make_forecast(
+    adaptation: tuple[Any, ...],
+    track: Any,
     recent: Floats,
     scales: Floats,
     features: Singles,
     outputs: Floats,
-    weights: Singles,
-    log_factors: Floats,
-    pending: Any,
-    pending_features: Singles,
     forecast: Floats,
 ) -> None:
-    track = track_states[0]
+    """Turn the network's outputs into `forecast`: dx, dy and r90 in pixels, for each horizon."""
+    weights, log_factors, pending, pending_features = adaptation
     newest = oldest = 0
     for slot in range(_SLOTS):
         newest = slot if pending[slot].made_ms > pending[newest].made_ms else newest
@@ -117,16 +90,9 @@ def _forecast(
             record.radius[horizon], record.unit[horizon] = radius, unit
 
 
-@compiled
-def _check_due_forecasts(
-    track_states: Any,
-    knots: Floats,
-    pending: Any,
-    pending_features: Singles,
-    weights: Singles,
-    log_factors: Floats,
-) -> None:
-    track = track_states[0]
+@inlined
+def learn_from_due_forecasts(adaptation: tuple[Any, ...], track: Any, knots: Floats) -> None:
+    weights, log_factors, pending, pending_features = adaptation
     for slot in range(_SLOTS):
         record = pending[slot]
         while record.unchecked:

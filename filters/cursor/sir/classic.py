@@ -1,4 +1,4 @@
-"""`sir-classic`: the thesis's filter and no more, kept as the yardstick for `sir`.
+"""`sir-classic`: the particle filter just as the thesis gives it, kept to compare `sir` with.
 
 It sees one speed a tick, with constant Gaussian noise, draws afresh from the prior at each speed
 minimum, keeps the last step's heading, and sums velocity × 0.1 s for each step ahead.
@@ -11,8 +11,9 @@ import numpy as np
 
 from ...trace import MAX_GAP_MS, Floats
 from .. import stroke
-from ..predictor import TICK_MS, Displacement, Sample, check_horizons, check_sample
+from ..predictor import TICK_MS, Displacement, Sample, check_horizons
 from ..prior import Prior
+from ..samples import checked
 from ..stroke import T0
 from .cloud import TICK_S, systematic_resample
 from .settings import ClassicSettings
@@ -33,7 +34,7 @@ class ClassicPredictor:
         self._weights = np.full(settings.particles, 1 / settings.particles)
 
     def observe(self, sample: Sample) -> None:
-        check_sample(sample)
+        sample = checked(sample)
         last = self._last
         if last is not None and 0 <= sample.t - last.t < 1:
             return
@@ -71,7 +72,7 @@ class ClassicPredictor:
         ]
 
     def _drawn_afresh(self, elapsed_s: float) -> Floats:
-        """The minimum lay somewhere in the step before this one, or early in this one."""
+        """Start new strokes at the speed minimum: in the last step, or early in this one."""
         particles, _ = self._prior.draw(len(self._weights), self._random)
         particles[T0] += self._random.uniform(-1, 0.5, len(self._weights)) * elapsed_s
         return particles

@@ -1,8 +1,8 @@
-"""The SIR particle filter in plain NumPy. It is the definition that `kernel.py` is held to.
+"""The SIR particle filter in plain NumPy. The tests hold the compiled `kernel.py` to it.
 
 Each particle is one delta-lognormal stroke that the hand may be making. A step resamples them,
 moves them by a Gaussian walk, replaces some with new strokes from the prior, and weighs them all
-by the distances just observed.
+by the distances just observed. The particles together are the cloud.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ TICK_S = TICK_MS / 1000
 HABIT_MIN_PX = 3.0
 """Smaller moves are jitter, and say nothing of the person's strokes."""
 MOST_HABIT = (3.0, 1.0)
-"""Steady motion looks like an ever larger, ever slower stroke; the habit must not chase it."""
+"""Limits on `StrokeModel.habit`, since steady motion looks like an ever larger, slower stroke."""
 LEAST_LIKELIHOOD = 1e-20
 """Keeps the weights defined when no particle explains an observation."""
 _NOW_AND_AHEAD_S = np.r_[0, layout.AHEAD_S][:, None]
@@ -40,7 +40,7 @@ def student_t(squared_score: Floats) -> Floats:
 
 
 class StrokeModel:
-    """One person's laws of walk, birth and observation, apart from the algorithm that uses them."""
+    """How one person's particles drift, start and are weighed. `Cloud` runs the filter with it."""
 
     def __init__(self, settings: CloudSettings, draws: Draws) -> None:
         self.settings, self._draws = settings, draws
@@ -51,7 +51,7 @@ class StrokeModel:
         return 0 if observation[layout.AFRESH] else int(count * (1 - self.settings.newborn_share))
 
     def walk(self, particles: Floats, elapsed_s: float, turn: Turn) -> None:
-        """Equation 6.4, with variances that grow with the time that has passed."""
+        """Give each parameter a Gaussian step (the thesis's equation 6.4), scaled to the time."""
         ticks, count = elapsed_s / TICK_S, particles.shape[1]
         normals = self._draws.normals[turn.first_normal :][: 7 * count].reshape(7, count)
         particles[:7] += np.sqrt(ticks) * np.array(self.settings.walk)[:, None] * normals
@@ -76,7 +76,8 @@ class StrokeModel:
         if observation[layout.DETAIL]:
             likelihood *= self._shape_likelihood(expected, observed)
 
-        # Newborns are many, so that a new or lost stroke is found at once, but share a fair weight.
+        # New particles are many, so that a new or lost stroke is found at once. Together they
+        # weigh only as much as the odds that a stroke has just begun.
         turning = 1 + self.settings.turn_odds * observation[layout.TURN]
         odds = self.settings.birth_odds * elapsed_s / TICK_S * turning
         weights = (likelihood + LEAST_LIKELIHOOD) / (1 + odds)
@@ -106,7 +107,7 @@ class StrokeModel:
         return np.asarray(student_t(squared_score) / np.sqrt(variance))
 
     def _shape_likelihood(self, expected: Floats, observed: Floats) -> Floats:
-        """Judge how the total is shared among the parts, with noise that grows with speed."""
+        """Compare how the distance is spread over the parts, with noise that grows with speed."""
         steady = observed.sum() * _PART_SHARES
         noise = self.settings.part_floor_px + self.settings.part_noise * (observed + steady) / 2
         rescaled = expected * (observed.sum() + 1e-3) / (expected.sum(axis=0) + 1e-3)

@@ -1,7 +1,8 @@
-"""What the speed profile cannot tell: turning, the button, the place, and the person's habits.
+"""The read-out's inputs besides the particles: the path, the button and the person's habits.
 
-Everything is measured along and across the heading, so that no direction is special. The values
-that change sign in a mirror come last, after the others.
+Vectors are measured along and across the heading, so that no direction is special. The values that
+change sign in a mirror come last. Landmarks are places that the cursor tends to return to: its mean
+position over the last seconds and the last minute, and where the button was pressed and released.
 """
 
 import math
@@ -12,13 +13,13 @@ from numpy.typing import NDArray
 
 from ...trace import Floats
 from ..predictor import TICK_MS
-from .compiled import compiled, inlined
+from .compiled import inlined
 from .layout import ACROSS, ALONG, ELAPSED_S, LAGS_MS
-from .track import TRAVELLED, Track, X, Y
+from .track import TRAVELLED, X, Y
 
 _WINDOWS = len(LAGS_MS) - 1
 _ROW_33_MS, _ROW_100_MS, _ROW_200_MS, _ROW_300_MS = 2, 5, 8, 10
-_HAUNT_SHORT, _HAUNT_LONG, _LAST_PRESS, _PRESS_BEFORE, _LAST_RELEASE = range(5)
+_RECENT_MEAN, _LASTING_MEAN, _LAST_PRESS, _PRESS_BEFORE, _LAST_RELEASE = range(5)
 _LANDMARKS = 5
 _LANDMARK_PX = 150.0
 
@@ -35,30 +36,24 @@ _STATE = np.dtype(
 )
 
 
-class Context:
-    def __init__(self) -> None:
-        self._states: Any = np.zeros(1, _STATE)
-        self._landmarks = np.zeros((_LANDMARKS, 2))
+def new_context() -> tuple[Any, Floats]:
+    """Give one session's state and landmarks."""
+    return np.zeros(1, _STATE), np.zeros((_LANDMARKS, 2))
 
-    def note_button(self, track: Track, pressed: bool, x: float, y: float) -> None:
-        """Call on each change of the button, in motion or at rest."""
-        state, landmarks = self._states[0], self._landmarks
-        state["pressed"], state["toggled_ms"] = pressed, track.state["now_ms"]
-        if pressed:
-            landmarks[_PRESS_BEFORE] = landmarks[_LAST_PRESS]
-            state["presses"] += 1
-        landmarks[_LAST_PRESS if pressed else _LAST_RELEASE] = x, y
 
-    def describe(self, track: Track, values: NDArray[np.float32]) -> float:
-        """Fill `values`, as CONTEXT_TOPICS lists, and give the pace: about one tick's pixels."""
-        return _describe(
-            self._states,
-            self._landmarks,
-            track.states,
-            track.recent,
-            track.observation,
-            values,
-        )
+@inlined
+def note_button(context: tuple[Any, Floats], pressed: bool, t: float, x: float, y: float) -> None:
+    """Call for every sample, in motion or at rest."""
+    state, landmarks = context[0][0], context[1]
+    if pressed == state.pressed:
+        return
+    state.pressed, state.toggled_ms = pressed, t
+    if pressed:
+        for axis in range(2):
+            landmarks[_PRESS_BEFORE, axis] = landmarks[_LAST_PRESS, axis]
+        state.presses += 1
+    mark = _LAST_PRESS if pressed else _LAST_RELEASE
+    landmarks[mark, 0], landmarks[mark, 1] = x, y
 
 
 @inlined
@@ -80,28 +75,30 @@ def _cosine(recent: Floats, start: int, end: int) -> float:
     return float(2 * (ax * bx + ay * by) / (ax * ax + ay * ay + bx * bx + by * by + 100))
 
 
-@compiled
-def _describe(
-    states: Any,
-    landmarks: Floats,
-    track_states: Any,
+@inlined
+def describe(
+    context: tuple[Any, Floats],
+    track: Any,
     recent: Floats,
     observation: Floats,
     values: NDArray[np.float32],
 ) -> float:
-    state, track = states[0], track_states[0]
+    """Fill `values`, as CONTEXT_TOPICS lists, and give the pace: about the pixels of one tick."""
+    state, landmarks = context[0][0], context[1]
     x, y = recent[0, X], recent[0, Y]
     last_tick = recent[0, TRAVELLED] - recent[_ROW_100_MS, TRAVELLED]
     pace = 3 + 0.5 * last_tick + 1.5 * (recent[0, TRAVELLED] - recent[_ROW_33_MS, TRAVELLED])
 
-    # Habits are plain means at first, and then forget: quickly for the short haunt.
+    # These are plain means at first, and later forget over a minute; the recent mean, over 4 s.
     ticks = observation[ELAPSED_S] * 1000 / TICK_MS
     state.ticks += ticks
     rate = ticks / max(min(state.ticks, 600.0), 1e-9)
-    for haunt, haunt_rate in ((_HAUNT_SHORT, max(rate, ticks / 40)), (_HAUNT_LONG, rate)):
-        landmarks[haunt, 0] += haunt_rate * (x - landmarks[haunt, 0])
-        landmarks[haunt, 1] += haunt_rate * (y - landmarks[haunt, 1])
-    strayed = math.sqrt((x - landmarks[_HAUNT_LONG, 0]) ** 2 + (y - landmarks[_HAUNT_LONG, 1]) ** 2)
+    for mean, mean_rate in ((_RECENT_MEAN, max(rate, ticks / 40)), (_LASTING_MEAN, rate)):
+        landmarks[mean, 0] += mean_rate * (x - landmarks[mean, 0])
+        landmarks[mean, 1] += mean_rate * (y - landmarks[mean, 1])
+    strayed = math.sqrt(
+        (x - landmarks[_LASTING_MEAN, 0]) ** 2 + (y - landmarks[_LASTING_MEAN, 1]) ** 2
+    )
     state.range_px += rate * (strayed - state.range_px)
     state.log_speed += rate * (math.log(pace) - state.log_speed)
     state.persistence[0] += rate * (
@@ -110,7 +107,7 @@ def _describe(
     state.persistence[1] += rate * (
         _cosine(recent, _ROW_300_MS, _ROW_200_MS) - state.persistence[1]
     )
-    acquaintance = state.ticks / (state.ticks + 40)
+    confidence = state.ticks / (state.ticks + 40)  # In the habits, which start unknown.
 
     values[0] = min(math.log(pace), 8.0) - 3.5
     values[1] = math.log1p(track.still_ms / 10)
@@ -119,11 +116,11 @@ def _describe(
     values[4] = state.pressed
     values[5] = math.exp((state.toggled_ms - track.now_ms) / 400)
     values[6] = min(state.presses, 2) / 2
-    values[7] = acquaintance
-    values[8] = acquaintance * (min(state.log_speed, 6.0) - 3.5)
-    values[9] = acquaintance * math.log((min(state.range_px, 1000.0) + 50) / 400)
-    values[10] = acquaintance * 4 * (state.persistence[0] - 0.4)
-    values[11] = acquaintance * 4 * (state.persistence[1] - 0.2)
+    values[7] = confidence
+    values[8] = confidence * (min(state.log_speed, 6.0) - 3.5)
+    values[9] = confidence * math.log((min(state.range_px, 1000.0) + 50) / 400)
+    values[10] = confidence * 4 * (state.persistence[0] - 0.4)
+    values[11] = confidence * 4 * (state.persistence[1] - 0.2)
     for row in range(_WINDOWS):
         dx, dy = recent[row, X] - recent[row + 1, X], recent[row, Y] - recent[row + 1, Y]
         unit = (LAGS_MS[row + 1] - LAGS_MS[row]) / TICK_MS * (pace if row < _ROW_300_MS else 60.0)

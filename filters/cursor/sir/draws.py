@@ -1,6 +1,7 @@
-"""Random numbers drawn ahead, once per model: drawing them would take longer than a whole step.
+"""Tables of random numbers for the particle filter, drawn once per model.
 
-Each step reads a run of each table from a random place, so all sessions can share the tables.
+Drawing them at each step would take longer than the step. Instead, a step reads a run of each table
+from a random place, so that all sessions can share the tables.
 """
 
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from .layout import PARTICLE_SIZE
 from .settings import MAX_PARTICLES
 
 ONSET = PARTICLE_SIZE
+"""The row of `Draws.strokes` that says how long ago each new stroke began."""
 _STROKES = 4 * MAX_PARTICLES
 _NORMALS = 16 * MAX_PARTICLES
 _TURNS = 4099
@@ -23,11 +25,14 @@ _SIZE_AXIS = np.array([0, 1, 1, 0, 0, 0, 0.0])
 
 
 class Turn(NamedTuple):
-    """One step's chance."""
+    """The random numbers for one filter step."""
 
     comb_offset: float
+    """From 0 to 1: where systematic resampling starts."""
     first_normal: int
+    """Where the step starts to read `Draws.normals`."""
     first_stroke: int
+    """Where it starts to read `Draws.strokes`."""
 
 
 class Draws:
@@ -37,7 +42,7 @@ class Draws:
         self.strokes: NDArray[np.float32] = np.vstack(
             [_unsized_strokes(prior, random), random.standard_exponential(_STROKES)]
         ).astype(np.float32, order="C")
-        """Shape (PARTICLE_SIZE + 1, many): particles from the prior; row ONSET has their ages."""
+        """Shape (PARTICLE_SIZE + 1, many): particles from the prior, and row ONSET."""
         self.normals = random.standard_normal(_NORMALS, dtype=np.float32)
         self._turns = [
             Turn(*values)

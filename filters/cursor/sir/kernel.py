@@ -1,4 +1,4 @@
-"""The filter of `cloud.py`, compiled; read that first.
+"""The particle filter of `cloud.py` again, compiled with Numba for speed. Read that file first.
 
 Every loop over particles is written so that it vectorises: float32 throughout, one contiguous row
 per parameter, no branches, and polynomials in place of the C library's log, exp and erf.
@@ -44,30 +44,25 @@ class CompiledCloud:
         self.summary = np.zeros(layout.SUMMARY_SIZE)
         values = (settings.walk, draws.prior_mean, *(getattr(settings, name) for name in _SCALARS))
         self._turns = draws.turns(seed)
-        self._arguments: tuple[Any, ...] = (
+        self.turn = tuple(next(self._turns))
+        """The next step's `Turn`, as a plain tuple, which Numba unpacks faster."""
+        self.arrays: tuple[Any, ...] = (
             *(self.particles, self.weights, self.remaining_px, habit, self.summary),
             *(np.array([values], _SETTINGS), draws.normals, draws.strokes),
         )
 
     def step(self, observation: Floats) -> None:
-        _step(observation, *next(self._turns), *self._arguments)
+        step_cloud(observation, self.turn, self.arrays)
+        self.next_turn()
+
+    def next_turn(self) -> None:
+        self.turn = tuple(next(self._turns))
 
 
 @compiled
-def _step(
-    observation: Floats,
-    comb_offset: float,
-    first_normal: int,
-    first_stroke: int,
-    particles: Singles,
-    weights: Singles,
-    remaining_px: Singles,
-    habit: Floats,
-    summary: Floats,
-    settings_array: Any,
-    normals: Singles,
-    strokes: Singles,
-) -> None:
+def step_cloud(observation: Floats, turn: tuple[Any, ...], arrays: tuple[Any, ...]) -> None:
+    comb_offset, first_normal, first_stroke = turn
+    particles, weights, remaining_px, habit, summary, settings_array, normals, strokes = arrays
     settings, count = settings_array[0], len(weights)
     elapsed_s = observation[layout.ELAPSED_S]
     survivors = 0 if observation[layout.AFRESH] else int(count * (1 - settings.newborn_share))
@@ -107,7 +102,8 @@ def _resample_and_walk(
     elapsed_s: float,
     settings: Any,
 ) -> None:
-    # Counting the particles that end before each tooth finds its parent with no branch to guess.
+    # Systematic resampling without branches: each particle marks the first sample point that lies
+    # beyond its share of the weight, and a running maximum fills in the points between.
     parents = np.zeros(survivors + 1, np.uint32)
     cumulative = 0.0
     for i in range(len(weights) - 1):
@@ -191,7 +187,7 @@ def _observe_total(
     settings: Any,
     likelihood: Singles,
 ) -> None:
-    """`likelihood` arrives holding the parts' misfit: the product of their 1 + score² / 3."""
+    """On entry, `likelihood` holds the product of 1 + score² / 3 over the parts."""
     floor = f32(settings.total_floor_px)
     noise_variance = f32(settings.total_noise**2 + (0.5 * floor / (observed + floor)) ** 2)
     log_observed = f32(math.log(observed + floor))

@@ -1,6 +1,8 @@
-"""The arrays that pass between the filter's stages. A model file's read-out depends on them.
+"""What each slot means in the arrays that pass between the stages of `sir`.
 
-Changing their meaning or order therefore needs a new model format, with the old one kept.
+The track makes an observation; the particles turn it into a summary; the read-out takes that and a
+context. A stored read-out was trained on this meaning and order, so changing them needs a new model
+format, with the old one kept.
 """
 
 import numpy as np
@@ -8,10 +10,10 @@ import numpy as np
 # An observation: what the track tells the particles.
 ELAPSED_S = 0  # Since the previous observation.
 LATE_S = 1  # How long before the sample this one ends.
-DETAIL = 2  # 1 if events come often enough to tell the parts apart.
+DETAIL = 2  # 1 if events come often enough to measure each part apart.
 TURN = 3  # 1 - cos of the change of heading.
-AFRESH = 4  # 1 after a rest.
-DISTANCES = 5  # Onwards: the pixels covered in each part.
+AFRESH = 4  # 1 after a rest, when every particle is drawn anew.
+DISTANCES = 5  # From here on: the pixels covered in each part of the elapsed time.
 PART_EDGES = np.array([0, 1 / 3, 2 / 3, 5 / 6, 1])
 """Shares of the elapsed time. The latest parts say most about the future, so they are shortest."""
 PARTS = len(PART_EDGES) - 1
@@ -24,8 +26,8 @@ PARTICLE_SIZE = 8
 # A summary: what the particles tell the read-out.
 AHEAD_S = np.array([0.05, 0.1, 0.2, 0.3, 0.5, 4.0])
 """The last is long enough for any stroke to end."""
-MEAN_PX = 0  # Onwards: the expected distance to each of AHEAD_S.
-SPREAD = MEAN_PX + len(AHEAD_S)  # Onwards: the relative spread of that distance.
+MEAN_PX = 0  # From here on: the expected distance to each of AHEAD_S.
+SPREAD = MEAN_PX + len(AHEAD_S)  # From here on: the relative spread of that distance.
 NEWBORN, EVIDENCE, LOG_AGE, LOG_SIZE, LOG_DELAY, LOG_WIDTH, PHASE, TEMPO = range(
     SPREAD + len(AHEAD_S), SPREAD + len(AHEAD_S) + 8
 )
@@ -47,4 +49,4 @@ READOUT_INPUTS = SUMMARY_SIZE + len(CONTEXT_TOPICS)
 HORIZONS_MS = np.array([50, 100, 200, 300, 500, 800, 1300, 2000.0])
 READOUT_OUTPUTS = 3 * len(HORIZONS_MS)
 WILD_ERROR_UNITS = 2.0
-"""A larger miss teaches no more than this one (Huber's loss): jumps cannot be foreseen."""
+"""In learning, larger errors count as this one (Huber's loss), since jumps cannot be foreseen."""

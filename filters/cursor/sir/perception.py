@@ -1,19 +1,23 @@
-"""From a sample to all that the read-out is given. Training and serving share this path."""
+"""The first half of `sir`: from a sample, through track and particles, to the read-out's inputs.
+
+Training collects its examples with the same code.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ...trace import Floats
 from ..predictor import Sample
 from . import layout
-from .compiled import compiled
-from .context import Context
+from .compiled import compiled, inlined
+from .context import describe, new_context, note_button
 from .draws import Draws
-from .kernel import CompiledCloud, Singles
+from .kernel import CompiledCloud, Singles, step_cloud
 from .layout import HORIZONS_MS, SUMMARY_SIZE
 from .settings import CloudSettings
-from .track import Track
+from .track import Track, flattened, follow
 
 EXPECTED, UNIT = range(2)
 
@@ -36,27 +40,53 @@ class Perception:
         self.scales = np.zeros((2, len(HORIZONS_MS)))
         """In pixels, per horizon: the move that the particles have EXPECTED along the heading, and
         the UNIT in which the read-out corrects it."""
-        self._context = Context()
-        self._context_inputs = self.inputs[SUMMARY_SIZE:]
-        self._pressed = False
+        self._arrays = self.track.arrays, self.cloud.arrays, new_context(), self.inputs, self.scales
 
     def observe(self, sample: Sample) -> bool:
         """Take in a sample. If the cursor is in motion, say so and fill `inputs` and `scales`."""
-        track = self.track
-        in_motion = track.follow(sample)
-        if bool(sample.buttons) != self._pressed:
-            self._pressed = not self._pressed
-            self._context.note_button(track, self._pressed, sample.x, sample.y)
-        if in_motion:
-            if track.observation[layout.ELAPSED_S] >= _SHORTEST_OBSERVATION_S:
-                self.cloud.step(track.observation)
-            pace = self._context.describe(track, self._context_inputs)
-            scale_summary(self.cloud.summary, pace, self.inputs, self.scales)
+        t, x, y, buttons, path = sample
+        in_motion, stepped = perceive(
+            float(t),
+            float(x),
+            float(y),
+            bool(buttons),
+            flattened(path),
+            self.cloud.turn,
+            self._arrays,
+        )
+        if stepped:
+            self.cloud.next_turn()
         return in_motion
 
 
 @compiled
-def scale_summary(summary: Floats, pace: float, inputs: Singles, scales: Floats) -> None:
+def perceive(
+    t: float,
+    x: float,
+    y: float,
+    pressed: bool,
+    flat_path: Floats,
+    turn: tuple[Any, ...],
+    arrays: tuple[Any, ...],
+) -> tuple[bool, bool]:
+    """Say whether the cursor is in motion, and whether the particles took a step."""
+    track, cloud, context, inputs, scales = arrays
+    track_states, _, recent, observation = track
+    in_motion = follow(t, x, y, flat_path, track)
+    note_button(context, pressed, track_states[0].now_ms, x, y)
+    if not in_motion:
+        return False, False
+    steps = observation[layout.ELAPSED_S] >= _SHORTEST_OBSERVATION_S
+    if steps:
+        step_cloud(observation, turn, cloud)
+    pace = describe(context, track_states[0], recent, observation, inputs[SUMMARY_SIZE:])
+    _, _, _, _, summary, _, _, _ = cloud
+    _scale_summary(summary, pace, inputs, scales)
+    return True, steps
+
+
+@inlined
+def _scale_summary(summary: Floats, pace: float, inputs: Singles, scales: Floats) -> None:
     """Bring the cloud's summary to values near 1, whatever the speed of the hand."""
     most_px = _MOST_PACES_AHEAD * pace
     for slot in range(layout.MEAN_PX, layout.SPREAD):

@@ -1,45 +1,60 @@
-"""The `sir` predictor: track, particles, read-out and adaptation, in that order."""
+"""`sir`, the predictor that is served.
+
+A sample goes through the track and the particles (`perception.py`), and then through the read-out
+and its adaptation to the person. Each half is one call into compiled code.
+"""
 
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..predictor import Displacement, Sample, StrokeEstimate, check_horizons, check_sample
-from .adaptation import Adaptation
+from ..predictor import Displacement, Sample, StrokeEstimate, check_horizons
+from ..samples import checked
+from .adaptation import learn_from_due_forecasts, make_forecast, new_adaptation
 from .compiled import compiled
 from .kernel import Singles
 from .layout import HORIZONS_MS, LATE_S
 from .perception import Perception
-from .readout import Network
+from .readout import Network, evaluate
+from .sparse_samples import SparseSamples
 
 _KNOTS_MS: list[float] = [0.0, *HORIZONS_MS.tolist()]
 _ROWS = {ms: row for row, ms in enumerate(_KNOTS_MS)}
 
 
 class SirPredictor:
-    def __init__(self, perception: Perception, network: Network) -> None:
-        self._perception, self._network = perception, network
-        self._adaptation = Adaptation(network.feature_count)
-        self._features = np.zeros((2, network.feature_count), np.float32)
-        self._outputs = np.zeros((3, len(HORIZONS_MS)))
-        self._forecast = np.zeros((len(HORIZONS_MS), 3))
-        self._at_rest = [[0.0, 0.0, radius] for radius in network.rest_r90]
+    def __init__(self, perception: Perception, network: Network, *, adapts: bool = True) -> None:
+        self._perception, self._adapts = perception, adapts
+        self._sparse: SparseSamples | None = SparseSamples()
+        self._forecast = np.zeros((len(_KNOTS_MS), 3))
+        """Rows of dx, dy and r90."""
+        self._at_rest = [[0.0, 0.0, radius] for radius in (0.0, *network.rest_r90)]
         self._in_motion = False
+        self._arrays = (
+            *(perception.track.arrays[:3], perception.inputs, perception.scales, network.layers),
+            *(new_adaptation(network.feature_count), self._forecast[1:]),
+        )
 
     def observe(self, sample: Sample) -> None:
-        check_sample(sample)
-        perception = self._perception
-        self._in_motion = perception.observe(sample)
-        if self._in_motion:
-            self._adaptation.learn(perception)
-            self._network.evaluate(perception.inputs, self._features, self._outputs)
-            self._adaptation.forecast(perception, self._features, self._outputs, self._forecast)
+        sample = checked(sample)
+        if len(sample.path):
+            self._sparse = None  # A path tells what happened between samples, however sparse.
+        sparse = self._sparse
+        self._in_motion = self._perception.observe(sparse.follow(sample) if sparse else sample)
+        if not self._in_motion:
+            return
+        if sparse and sparse.interval_ms:
+            _read_out(False, self._arrays)
+            sparse.rescale(self._forecast[1:])
+        else:
+            _read_out(self._adapts, self._arrays)
 
     def predict(self, horizons_ms: Sequence[float], /) -> list[Displacement]:
         check_horizons(horizons_ms)
-        rows = [[0.0, 0.0, 0.0], *(self._forecast.tolist() if self._in_motion else self._at_rest)]
+        rows = self._forecast.tolist() if self._in_motion else self._at_rest
         return [
             Displacement(ms, *(rows[_ROWS[ms]] if ms in _ROWS else _between(rows, ms)))
             for ms in horizons_ms
@@ -53,8 +68,9 @@ class SirPredictor:
         t0, log_d1, log_d2, mu1, mu2, log_sigma1, log_sigma2, _ = cloud.particles[
             :, cloud.weights.argmax()
         ].tolist()
+        now_ms = track.state["client_ms"] - (self._sparse.added_ms if self._sparse else 0)
         return StrokeEstimate(
-            t0=float(track.state["client_ms"] + 1000 * (t0 - track.observation[LATE_S])),
+            t0=float(now_ms + 1000 * (t0 - track.observation[LATE_S])),
             d1=math.exp(log_d1),
             d2=math.exp(log_d2),
             mu1=mu1,
@@ -76,10 +92,19 @@ def _between(rows: list[list[float]], ms: float) -> list[float]:
 
 
 @compiled
+def _read_out(learns: bool, arrays: tuple[Any, ...]) -> None:
+    (track_states, knots, recent), inputs, scales, layers, adaptation, forecast = arrays
+    if learns:
+        learn_from_due_forecasts(adaptation, track_states[0], knots)
+    features, outputs = evaluate(inputs, layers)
+    make_forecast(adaptation, track_states[0], recent, scales, features, outputs, forecast)
+
+
+@compiled
 def _percentiles(
     values: Singles, weights: Singles, order: np.ndarray
 ) -> tuple[float, float, float]:
-    """The weighted 10th, 50th and 90th."""
+    """Give the weighted 10th, 50th and 90th percentiles of `values`, which `order` sorts."""
     low = middle = high = below = 0.0
     for rank in range(len(order)):
         index = int(order[rank])

@@ -1,9 +1,13 @@
-"""The read-out: a small network that bends and scales the move that the particles expect."""
+"""The read-out: a small neural network between the particles and the prediction.
+
+The particles estimate only the distance ahead. The network corrects that distance, adds the
+sideways part of the move, and gives the radius r90.
+"""
 
 import numpy as np
 
 from ...trace import Floats
-from .compiled import compiled, inlined
+from .compiled import inlined
 from .kernel import Singles
 from .layout import HORIZONS_MS, MIRRORED
 from .settings import Readout
@@ -17,54 +21,59 @@ class Network:
     def __init__(self, readout: Readout) -> None:
         self.rest_r90 = readout.rest_r90
         self.feature_count = len(readout.layers[1].biases)
-        self._layers = [
+        self.layers = tuple(
             np.array([*layer.weights, layer.biases], np.float32) for layer in readout.layers
-        ]
-
-    def evaluate(self, inputs: Singles, features: Singles, outputs: Floats) -> None:
-        """Fill `outputs` (3, horizons), in units, and the last hidden layer's `features` (2, many).
-
-        The result is the mean over the scene and its mirror image, so left and right turns are
-        treated alike. Row ALONG of `features` is what the two share, and ACROSS how they differ.
-        """
-        first, second, last = self._layers
-        _evaluate(inputs, first, second, last, features, outputs)
+        )
+        """Each has a row for every input, and then one of biases."""
 
 
 @inlined
-def _dense(inputs: Singles, layer: Singles, rectify: bool) -> Singles:
-    """The layer's last row holds its biases."""
-    outputs = layer[-1].copy()
-    for i in range(len(inputs)):
-        value, weights = inputs[i], layer[i]
-        for j in range(len(outputs)):
-            outputs[j] += value * weights[j]
-    for j in range(len(outputs) if rectify else 0):
-        outputs[j] = max(outputs[j], np.float32(0))
-    return np.asarray(outputs)
+def evaluate(inputs: Singles, layers: tuple[Singles, ...]) -> tuple[Singles, Floats]:
+    """Give the last hidden layer's features (2, many) and the outputs (3, horizons), in units.
 
+    The result is the mean over the movement and its mirror image, so that left and right turns are
+    treated alike. Row ALONG of the features is what the two share, and ACROSS how they differ.
+    """
+    first, second, last = layers
+    unmirrored = len(inputs) - MIRRORED
+    shared, differing = first[-1].copy(), np.zeros(first.shape[1], np.float32)
+    _add_product(shared, inputs[:unmirrored], first)
+    _add_product(differing, inputs[unmirrored:], first[unmirrored:])
+    hidden = np.empty((2, len(shared)), np.float32)
+    for j in range(len(shared)):
+        hidden[0, j] = max(shared[j] + differing[j], np.float32(0))
+        hidden[1, j] = max(shared[j] - differing[j], np.float32(0))
 
-@compiled
-def _evaluate(
-    inputs: Singles,
-    first: Singles,
-    second: Singles,
-    last: Singles,
-    features: Singles,
-    outputs: Floats,
-) -> None:
-    mirrored = inputs.copy()
-    for i in range(len(inputs) - MIRRORED, len(inputs)):
-        mirrored[i] = -inputs[i]
-    seen = _dense(_dense(inputs, first, True), second, True)
-    reflected = _dense(_dense(mirrored, first, True), second, True)
+    seen, mirrored = second[-1].copy(), second[-1].copy()
+    _add_product(seen, hidden[0], second)
+    _add_product(mirrored, hidden[1], second)
+    features = np.empty((2, len(seen)), np.float32)
     for j in range(len(seen)):
-        features[ALONG, j] = (seen[j] + reflected[j]) / 2
-        features[ACROSS, j] = (seen[j] - reflected[j]) / 2
+        one, other = max(seen[j], np.float32(0)), max(mirrored[j], np.float32(0))
+        features[ALONG, j], features[ACROSS, j] = (one + other) / 2, (one - other) / 2
 
-    seen, reflected = _dense(seen, last, False), _dense(reflected, last, False)
+    # The last layer is linear, so it can take the means instead of each image apart.
+    shared, differing = last[-1].copy(), np.zeros(last.shape[1], np.float32)
+    _add_product(shared, features[ALONG], last)
+    _add_product(differing, features[ACROSS], last)
+    outputs = np.empty((3, len(HORIZONS_MS)))
     for row in range(3):
-        sign = -1 if row == ACROSS else 1
+        values = differing if row == ACROSS else shared
         for horizon in range(len(HORIZONS_MS)):
-            slot = row * len(HORIZONS_MS) + horizon
-            outputs[row, horizon] = (seen[slot] + sign * reflected[slot]) / 2
+            outputs[row, horizon] = values[row * len(HORIZONS_MS) + horizon]
+    return features, outputs
+
+
+@inlined
+def _add_product(sums: Singles, inputs: Singles, weights: Singles) -> None:
+    """Add `inputs @ weights`. Taking four rows at a time saves most of the stores to `sums`."""
+    in_fours = len(inputs) - len(inputs) % 4
+    for i in range(0, in_fours, 4):
+        a, b, c, d = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
+        row_a, row_b, row_c, row_d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for j in range(len(sums)):
+            sums[j] += (a * row_a[j] + b * row_b[j]) + (c * row_c[j] + d * row_d[j])
+    for i in range(in_fours, len(inputs)):
+        value, row = inputs[i], weights[i]
+        for j in range(len(sums)):
+            sums[j] += value * row[j]

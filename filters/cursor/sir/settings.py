@@ -1,4 +1,4 @@
-"""The filters' tuned numbers, as a model file stores them."""
+"""The tuned settings and learned weights of the particle filters, as a model file stores them."""
 
 from itertools import pairwise
 from typing import Annotated, Self
@@ -51,7 +51,7 @@ class CloudSettings(Stored):
     habit_rate: Annotated[float, Field(ge=0, le=0.3)] = 0.03
     """How fast, per tick, the prior's size and tempo follow the person's..."""
     habit_trust: Annotated[float, Field(ge=0, le=0.95)] = 0.8
-    """...and how far: beliefs partly echo the prior that they came from."""
+    """...and how far. It is below 1 because the estimates partly reflect the prior itself."""
 
 
 class Layer(Stored):

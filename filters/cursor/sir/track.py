@@ -1,9 +1,13 @@
-"""The cursor's recent track: uneven, missing and disordered events in, regular measurements out.
+"""Turns pointer events, which come unevenly, late or not at all, into regular measurements.
 
-The track keeps its own clock, which only runs forwards, and a knot for each event that moved.
+The track keeps the last 2 s of the cursor's path as knots, one for each event that moved it, on a
+clock of its own that only runs forwards. From those it measures the heading, the recent positions,
+and the observation for the particles: the distance covered since the last sample.
 """
 
 import math
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,7 +28,6 @@ _KNOT_SPACING_MS = 6.0
 _KNOTS_KEPT = int(LAGS_MS[-1] / _KNOT_SPACING_MS) + 4
 _LONGEST_GAP_MS = 10_000.0
 _HEADING_PX = 3.0
-_NO_PATH = np.empty((0, 3))
 
 _STATE = np.dtype(
     [
@@ -34,7 +37,7 @@ _STATE = np.dtype(
         ("event_interval_ms", "f8"),  # How often this device reports while it moves.
         ("intervals_seen", "f8"),
         ("still_ms", "f8"),
-        ("observed_ms", "f8"),  # Up to when the filter has been told.
+        ("observed_ms", "f8"),  # Where the last observation ended.
         ("heading_x", "f8"),
         ("heading_y", "f8"),
     ]
@@ -49,6 +52,7 @@ class Track:
         """The track at each of LAGS_MS: TIME, X, Y and TRAVELLED."""
         self.observation = np.zeros(layout.OBSERVATION_SIZE)
         self.knots = np.zeros((_KNOTS_KEPT + 64, 4))
+        self.arrays: tuple[Any, ...] = self.states, self.knots, self.recent, self.observation
 
     @property
     def heading(self) -> tuple[float, float]:
@@ -57,31 +61,18 @@ class Track:
     def follow(self, sample: Sample) -> bool:
         """Take in a checked sample, and say whether the cursor is in motion."""
         t, x, y, _, path = sample
-        events = np.array(path, dtype=np.float64) if len(path) else _NO_PATH
-        return _follow(
-            self.states,
-            self.knots,
-            self.recent,
-            self.observation,
-            float(t),
-            float(x),
-            float(y),
-            events,
-        )
+        return follow(float(t), float(x), float(y), flattened(path), self.arrays)
+
+
+def flattened(path: Sequence[Sequence[float]]) -> Floats:
+    """Give t, x, y, t, x, y and so on, which is quicker to build than a table."""
+    return np.fromiter(chain.from_iterable(path), np.float64, 3 * len(path))
 
 
 @compiled
-def _follow(
-    states: Any,
-    knots: Floats,
-    recent: Floats,
-    observation: Floats,
-    t: float,
-    x: float,
-    y: float,
-    path: Floats,
-) -> bool:
-    _add_sample(states[0], knots, t, x, y, path)
+def follow(t: float, x: float, y: float, flat_path: Floats, arrays: tuple[Any, ...]) -> bool:
+    states, knots, recent, observation = arrays
+    _add_sample(states[0], knots, t, x, y, flat_path)
     return _measure(states[0], knots, recent, observation)
 
 
@@ -91,17 +82,17 @@ def _add_sample(state: Any, knots: Floats, t: float, x: float, y: float, path: F
         # Nothing links this sample to the past, so the track starts where the sample does.
         state.now_ms += _LONGEST_GAP_MS
         knots[0, TIME] = state.now_ms - _LONGEST_GAP_MS
-        knots[0, X] = path[0, 1] if len(path) else x
-        knots[0, Y] = path[0, 2] if len(path) else y
+        knots[0, X] = path[1] if len(path) else x
+        knots[0, Y] = path[2] if len(path) else y
         state.knot_count = 1
         if state.intervals_seen == 0:
             state.event_interval_ms = _FRAME_MS if len(path) else TICK_MS
     else:
         state.now_ms += min(t - state.client_ms, _LONGEST_GAP_MS)
     state.client_ms = t
-    for event in range(len(path)):
-        event_ms = state.now_ms - max(t - path[event, 0], 0.0)
-        _add_event(state, knots, event_ms, path[event, 1], path[event, 2])
+    for event in range(0, len(path), 3):
+        event_ms = state.now_ms - max(t - path[event], 0.0)
+        _add_event(state, knots, event_ms, path[event + 1], path[event + 2])
     _add_event(state, knots, state.now_ms, x, y)
 
 
@@ -118,7 +109,7 @@ def _add_event(state: Any, knots: Floats, t: float, x: float, y: float) -> None:
         _append(state, knots, t - state.event_interval_ms, last_x, last_y, travelled)
     if step >= _HEADING_PX and 0 < gap < REST_MS:
         state.intervals_seen += 1
-        # The cap keeps pauses from passing for a slow device.
+        # Capped, so that a pause is not mistaken for a device that reports slowly.
         interval = min(gap, 2 * state.event_interval_ms + _KNOT_SPACING_MS)
         rate = max(1 / (state.intervals_seen + 1), 0.03)
         state.event_interval_ms += rate * (interval - state.event_interval_ms)
@@ -129,7 +120,7 @@ def _add_event(state: Any, knots: Floats, t: float, x: float, y: float) -> None:
 def _append(state: Any, knots: Floats, t: float, x: float, y: float, travelled: float) -> None:
     count = state.knot_count
     if count > 2 and knots[count - 2, TIME] - knots[count - 3, TIME] < _KNOT_SPACING_MS:
-        # Thinning fast devices bounds the knots that the longest lag needs.
+        # Drop knots that lie very close, so that a fast device cannot overfill the array.
         for column in range(4):
             knots[count - 2, column] = knots[count - 1, column]
         count -= 1
@@ -196,7 +187,10 @@ def _measure(state: Any, knots: Floats, recent: Floats, observation: Floats) -> 
 
 @inlined
 def _turn(state: Any, recent: Floats) -> float:
-    """Take the heading from the shortest recent chord that whole pixels do not distort."""
+    """Update the heading, and give 1 - cos of its change.
+
+    It is taken over the shortest recent stretch that is long enough not to be skewed by rounding.
+    """
     dx = dy = length = 0.0
     for row in range(1, len(LAGS_MS)):
         dx, dy = recent[0, X] - recent[row, X], recent[0, Y] - recent[row, Y]

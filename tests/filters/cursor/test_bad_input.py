@@ -40,3 +40,10 @@ def test_horizons_run_from_0_to_2000_ms(model, name):
     for ms in (-1, 2001, nan):
         with pytest.raises(ValueError, match=f"from 0 to 2000 ms, not {ms}"):
             predictor.predict([100, ms])
+
+
+@every_predictor
+def test_a_path_that_cannot_be_right_is_ignored(model, name):
+    still = [Sample(5000 + 100 * tick, 640, 360) for tick in range(4)]
+    transposed = [sample._replace(path=[(640, 360, sample.t - 9)]) for sample in still]
+    assert (forecasts(model.predictor(name), transposed)[..., :2] == 0).all()

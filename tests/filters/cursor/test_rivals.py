@@ -22,6 +22,7 @@ from foreslide.filters.synthetic import synthetic_traces
 from foreslide.filters.trace import Trace
 from foreslide.filters.training.rival_tuning import refit_linear, tune_rivals
 
+WITH_PATH = ("kalman", "elliptical", "linear-path")
 TRAINING = synthetic_traces(4, 60, seed=1)
 
 
@@ -46,7 +47,7 @@ def test_tuning_pays_on_unseen_people(unseen):
     for name in ("ewma", "elliptical", "kalman", "linear"):
         for ms in (100, 300):
             assert unseen.rmse[name][ms] < min(unseen.rmse[n][ms] for n in ("still", "velocity"))
-    assert max(unseen.ratio[name][100] for name in ("kalman", "elliptical")) < 0.8, "they use path"
+    assert max(unseen.ratio[name][100] for name in WITH_PATH) < 0.8
 
 
 @pytest.mark.parametrize("name", RIVAL_NAMES)
@@ -176,5 +177,14 @@ def test_settings_repeat_and_survive_the_model_file(tuned):
 
 
 def test_serving_a_rival_does_not_import_the_optimiser():
-    code = "import sys, foreslide.filters.rivals; sys.exit('scipy.optimize' in sys.modules)"
+    code = "import sys, foreslide.filters.cursor.rivals; sys.exit('scipy.optimize' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_linear_path_beats_best_linear_where_it_was_fitted_and_equals_it_with_no_path(tuned):
+    rivals = {name: lambda name=name: make_rival(name, tuned) for name in ("linear-path", "linear")}
+    with_path, without = (
+        evaluate(TRAINING, rivals, horizons_ms=(100, 500), with_path=path) for path in (True, False)
+    )
+    assert max(with_path.ratio["linear-path"].values()) < 1
+    assert set(without.ratio["linear-path"].values()) == {1}

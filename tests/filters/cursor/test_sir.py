@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import sampling
 from foreslide.filters import Sample, scoring
 from foreslide.filters.cursor import stroke
 from foreslide.filters.synthetic import synthetic_traces
@@ -142,3 +143,15 @@ def test_the_forecast_bends_the_way_that_the_hand_is_turning(model, side):
     predictor = model.predictor()
     dx, dy, _ = forecasts(predictor, trace.samples(np.arange(0, 301.0, 100)))[-1, 0]
     assert 0.05 < side * np.angle(complex(dx, dy) / complex(*predictor.stroke().heading)) < 0.8
+
+
+@pytest.mark.parametrize("interval_ms", [150, 250, 400])
+def test_r90_holds_for_a_client_that_samples_slowly_with_no_path(model, interval_ms):
+    figures = sampling.measure(model, synthetic_traces(2, 120, seed=3), interval_ms, path=False)
+    assert all(0.83 < share < 0.97 for share in figures["coverage"])
+
+
+def test_a_slow_clients_stroke_is_timed_on_its_own_clock(model):
+    predictor = model.predictor()
+    forecasts(predictor, [Sample(200 * step, 50 * step, 0) for step in range(60)])
+    assert 0 < 200 * 59 - predictor.stroke().t0 < 1000
