@@ -20,6 +20,8 @@ from .prediction.view_messages import Gesture, View
 
 __all__ = ["Client", "PredictionMessage", "ProtocolError", "View", "connect"]
 
+_PREDICT_PATH = "/v1/predict"
+
 
 class Client:
     """One session. Values that the protocol does not allow raise `ValueError`, and are not sent."""
@@ -72,12 +74,13 @@ class Client:
 
 @asynccontextmanager
 async def connect(service: str, *, token: str | None = None) -> AsyncIterator[Client]:
-    """Open a session with the service at a base URL, such as `http://127.0.0.1:8000`."""
+    """Open a session with the service at `http://HOST:PORT`, or at its `ws://.../v1/predict`."""
     base = urlsplit(service)
     if base.scheme not in ("http", "https", "ws", "wss"):
-        raise ValueError("the service's URL must start with http:// or https://")
+        raise ValueError("the service's URL must start with http://, https://, ws:// or wss://")
     scheme = base.scheme.replace("http", "ws")
-    url = base._replace(scheme=scheme, path=f"{base.path.rstrip('/')}/v1/predict").geturl()
+    prefix = base.path.rstrip("/").removesuffix(_PREDICT_PATH)
+    url = base._replace(scheme=scheme, path=prefix + _PREDICT_PATH, fragment="").geturl()
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     async with open_socket(url, additional_headers=headers) as socket:
         yield Client(socket)

@@ -97,3 +97,12 @@ def test_the_protocol_page_shows_the_real_example_and_real_messages(server):
                 assert ask(socket, text)["type"] == kind
             else:
                 socket.send(text)
+
+
+@pytest.mark.parametrize("ending", ["", "/v1/predict", "/v1/predict/"])
+def test_it_takes_the_sockets_own_address(guarded, ending):
+    async def main():
+        async with connect(guarded.url.replace("http", "ws", 1) + ending, token=TOKEN) as session:
+            return await session.predict(7, 0, 0)
+
+    assert asyncio.run(main()).t == 7

@@ -1,5 +1,6 @@
 """The messages of `/v1/predict`. The server, the client and the JSON Schema all come from here."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -85,6 +86,14 @@ class Stroke(_Message):
     """The 10th, 50th and 90th percentiles of the distance that the stroke has left."""
 
 
+class Notice(_Message):
+    """Something was wrong with a sample, which was answered all the same."""
+
+    code: str
+    """`path_ignored`: its `path` cannot be the events that led to it."""
+    message: str
+
+
 class PredictionMessage(_Message):
     """The answer to a sample."""
 
@@ -96,6 +105,7 @@ class PredictionMessage(_Message):
     """Present while the cursor moves, if it was asked for and the predictor models strokes."""
     view: ViewForecast | None = None
     """Present if the sample had a `view`."""
+    warning: Notice | None = None
 
 
 class ErrorMessage(_Message):
@@ -109,7 +119,9 @@ class ErrorMessage(_Message):
 ClientMessage = Annotated[SampleMessage | ConfigureMessage, Field(discriminator="type")]
 ServerMessage = Annotated[PredictionMessage | ErrorMessage, Field(discriminator="type")]
 
-_client_messages: TypeAdapter[ClientMessage] = TypeAdapter(ClientMessage)
+_validate_request: Callable[[str], ClientMessage] = TypeAdapter(
+    ClientMessage
+).validator.validate_json
 _server_messages: TypeAdapter[ServerMessage] = TypeAdapter(ServerMessage)
 
 
@@ -126,7 +138,7 @@ class ProtocolError(ValueError):
 
 def parse_request(text: str, *, max_path_points: int) -> ClientMessage:
     try:
-        message = _client_messages.validate_json(text)
+        message = _validate_request(text)
     except ValidationError as error:
         raise _explain(error.errors(include_url=False, include_input=False)[0]) from None
     if message.type == "sample" and message.path and len(message.path) > max_path_points:

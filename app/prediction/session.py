@@ -1,6 +1,7 @@
-"""One client's session: messages in, predictions out. It knows no socket and no wall clock."""
+"""One client's prediction session: messages in, replies out. It knows no socket and no clock."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -12,13 +13,34 @@ from ...filters.cursor.predictor import (
     Sample,
     StrokePredictor,
 )
+from ...filters.cursor.samples import CheckedSample, path_fault
 from ...filters.view.forecast import ViewForecaster
 from ..traces.recording import SessionRecording
-from .messages import ConfigureMessage, SampleMessage
+from .messages import ConfigureMessage, Notice, SampleMessage
 from .view_messages import Forecast, forecast_view
 
 # A prediction for one tick ahead is scored against a sample that comes this near its time.
 _SCORING_SLACK_MS = 15.0
+
+
+class _Horizons(NamedTuple):
+    """The horizons that a client has asked for."""
+
+    ms: Sequence[float]
+    template: str
+    """The start of a reply, with gaps for t and each dx, dy and r90. Filling it in costs a fraction
+    of what building and encoding the objects would."""
+    next_tick: int | None
+    """Which of them is one tick ahead."""
+
+    @classmethod
+    def of(cls, horizons_ms: Sequence[float]) -> "_Horizons":
+        entries = ",".join(f'{{"ms":{ms},"dx":%.3f,"dy":%.3f,"r90":%.3f}}' for ms in horizons_ms)
+        next_tick = horizons_ms.index(TICK_MS) if TICK_MS in horizons_ms else None
+        return cls(horizons_ms, f'{{"type":"prediction","t":%r,"horizons":[{entries}]', next_tick)
+
+
+_DEFAULT_HORIZONS = _Horizons.of(DEFAULT_HORIZONS_MS)
 
 
 class Session:
@@ -38,7 +60,8 @@ class Session:
         self._on_scored = on_scored
         self._recording = recording
         self._forecaster: ViewForecaster | None = None
-        self._horizons_ms: Sequence[float] = DEFAULT_HORIZONS_MS
+        self._horizons = _DEFAULT_HORIZONS
+        self._path_fault = ""
         self._strokes: StrokePredictor | None = None
         self._latest: Sample | None = None
         self._unforecast: SampleMessage | None = None
@@ -47,7 +70,7 @@ class Session:
 
     def configure(self, message: ConfigureMessage) -> None:
         if message.horizons is not None:
-            self._horizons_ms = tuple(map(_whole, message.horizons))
+            self._horizons = _Horizons.of(tuple(map(_whole, message.horizons)))
         if message.stroke is not None and isinstance(self._predictor, StrokePredictor):
             self._strokes = self._predictor if message.stroke else None
         if self._recording:
@@ -56,14 +79,22 @@ class Session:
     def record(self, message: SampleMessage) -> None:
         """Keep a sample if recording is on, even one that is then shed unanswered."""
         if self._recording:
-            view = message.view.model_dump() if message.view else None
-            self._recording.add(_sample(message), message.gesture, view)
+            sample = Sample(
+                message.t, message.x, message.y, message.buttons or 0, message.path or ()
+            )
+            self._recording.add(
+                sample, message.gesture, vars(message.view) if message.view else None
+            )
 
     def observe(self, messages: Sequence[SampleMessage]) -> None:
         """Take in consecutive samples."""
         for message in messages:
-            self._forecast_view()  # The forecaster learns from unanswered samples too.
-            sample = _sample(message)
+            if self._unforecast:
+                self._forecast_view()  # The forecaster learns from unanswered samples too.
+            t, x, y, path = message.t, message.x, message.y, message.path or ()
+            if path and (fault := path_fault(t, x, y, path)):
+                self._path_fault, path = fault, ()
+            sample = CheckedSample(t, x, y, message.buttons or 0, path)
             self._score(sample)
             self._predictor.observe(sample)
             self._unforecast = message
@@ -72,24 +103,24 @@ class Session:
         """Give the `PredictionMessage` for the last sample, as JSON."""
         assert self._latest
         view = self._forecast_view()
-        displacements = self._predictor.predict(self._horizons_ms)
+        horizons_ms, template, next_tick = self._horizons
+        displacements = self._predictor.predict(horizons_ms)
         # As in the evaluation, only ticks at which the cursor moved are scored.
-        if self._moving and TICK_MS in self._horizons_ms:
-            self._unscored = displacements[self._horizons_ms.index(TICK_MS)]
-        # Building the reply from its pydantic models would cost half as much as the filter does.
-        reply: dict[str, object] = {
-            "type": "prediction",
-            "t": _whole(self._latest.t),
-            "horizons": [
-                {"ms": ms, "dx": _rounded(dx), "dy": _rounded(dy), "r90": _rounded(r90)}
-                for ms, (_, dx, dy, r90) in zip(self._horizons_ms, displacements, strict=True)
-            ],
-        }
+        if self._moving and next_tick is not None:
+            self._unscored = displacements[next_tick]
+        numbers: tuple[float, ...] = (_whole(self._latest.t),)
+        for displacement in displacements:
+            numbers += displacement[1:]
+        text = template % numbers
         if self._strokes and (stroke := self._strokes.stroke()):
-            reply["stroke"] = stroke._asdict()
+            text += f',"stroke":{to_json(stroke._asdict()).decode()}'
         if view is not None:
-            reply["view"] = view
-        return to_json(reply).decode()
+            text += f',"view":{to_json(view).decode()}'
+        if self._path_fault:
+            warning = Notice(code="path_ignored", message=f"path was ignored: {self._path_fault}")
+            text += f',"warning":{warning.model_dump_json()}'
+            self._path_fault = ""
+        return text + "}"
 
     def _forecast_view(self) -> Forecast | None:
         message, self._unforecast = self._unforecast, None
@@ -106,14 +137,6 @@ class Session:
                 miss_x, miss_y = self._unscored.dx - dx, self._unscored.dy - dy
                 self._on_scored(miss_x * miss_x + miss_y * miss_y, dx * dx + dy * dy)
         self._latest, self._unscored = sample, None
-
-
-def _sample(message: SampleMessage) -> Sample:
-    return Sample(message.t, message.x, message.y, message.buttons or 0, message.path or ())
-
-
-def _rounded(pixels: float) -> float:
-    return round(pixels * 1000) / 1000  # Faster than round(pixels, 3).
 
 
 def _whole(number: float) -> int | float:

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -95,3 +96,45 @@ def test_any_valid_samples_get_finite_predictions(texts, horizon):
         assert reply.t == json.loads(text)["t"]
         assert [step.ms for step in reply.horizons] == [horizon]
         assert (reply.view is None) == (json.loads(text)["view"] is None)
+
+
+GOOD_PATH = [[4917, 600, 350], [4950, 620, 355], [4990, 640, 360]]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ([[t + 100, x, y] for t, x, y in GOOD_PATH], "later than"),
+        (GOOD_PATH[::-1], "oldest first"),
+        ([[x, y, t] for t, x, y in GOOD_PATH], "another order"),
+        ([[t, y, x] for t, x, y in GOOD_PATH], "another order"),
+        ([[t / 1000, x, y] for t, x, y in GOOD_PATH], "same clock"),
+        ([[t, x + 900, y] for t, x, y in GOOD_PATH], "same coordinates"),
+    ],
+)
+def test_a_path_that_cannot_be_right_is_ignored_with_a_warning(path, cause):
+    def reply_to(path):
+        session = Session(MODEL.predictor(), on_scored=lambda *_: None)
+        answer(session, sample(4900, 640, 360))
+        return answer(session, sample(5000, 640, 360, path=path)), session
+
+    reply, session = reply_to(path)
+    assert reply.horizons == reply_to(None)[0].horizons
+    assert (reply.warning.code, cause in reply.warning.message) == ("path_ignored", True)
+    assert answer(session, sample(5100, 640, 360)).warning is None
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        GOOD_PATH,
+        GOOD_PATH[:1],
+        [[4700, 100, 90], *GOOD_PATH],
+        [[4950, 620, 355], [4948, 622, 355], [4948, 623, 355], [5000.9, 640, 360]],
+    ],
+    ids=["usual", "ends early", "overlaps the last", "untidy clock"],
+)
+def test_the_paths_of_real_clients_are_used(path):
+    session = Session(MODEL.predictor(), on_scored=lambda *_: None)
+    reply = answer(session, sample(5000, 640, 360, path=path))
+    assert (reply.warning, reply.horizons[0].dx > 0) == (None, True)
