@@ -7,7 +7,7 @@ const PLUGIN_INSIDES = String.raw`(^|\x2F)plugin\x2F(?!index\.js$)`;
 const message = "The page may use the plug-in only through plugin/index.js.";
 
 export default [
-  { ignores: [".venv/", ".uv/", "build/", "dist/", "static/vendor/"] },
+  { ignores: [".venv/", ".uv/", "build/", "**/dist/", "static/vendor/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

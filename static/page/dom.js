@@ -1,3 +1,5 @@
+// Small helpers for finding, making and filling the page's elements.
+
 /** @typedef {HTMLElement & HTMLInputElement} Control Any of the page's elements, loosely. */
 
 /**

@@ -1,6 +1,22 @@
+// Rounds numbers, and writes them for people to read.
+
 /** @param {number} value */
 export function count(value) {
   return value.toLocaleString("en", { maximumFractionDigits: 0 });
+}
+
+/**
+ * @param {number} value
+ * @param {string} noun One whose plural adds an s.
+ */
+export function counted(value, noun) {
+  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
+/** @param {number} bytes */
+export function fileSize(bytes) {
+  const power = clamp(Math.floor(Math.log10(bytes) / 3), 0, 4);
+  return `${rounded(bytes / 1000 ** power, 3)} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 /** @param {number} bytes */

@@ -6,17 +6,27 @@
 /** @type {typeof import("openseadragon")} A classic script, loaded before this module. */
 export const OpenSeadragon = Reflect.get(window, "OpenSeadragon");
 
+const STYLE_MARKER = "data-openseadragon-mobile-css";
+
 /**
- * Mend the faults of OpenSeadragon 6.1 that a reader would notice.
+ * Make a viewer, without the faults of OpenSeadragon 6.1 that a reader would notice.
  *
- * @param {OSD.Viewer} viewer
+ * @param {OSD.Options} options
  */
-export function mendViewer(viewer) {
+export function createViewer(options) {
+  // Unless it finds this marker, it adds a <style> that the content security policy forbids.
+  if (!document.querySelector(`style[${STYLE_MARKER}]`)) {
+    const marker = document.createElementNS(null, "style"); // Not HTML's, which the policy checks.
+    marker.setAttribute(STYLE_MARKER, "");
+    document.head.append(marker);
+  }
+  const viewer = OpenSeadragon(options);
   // It starts with one object for both the present and the previous size, so its first resize
   // would change the magnification.
   Object.assign(viewer.viewport, { containerSize: viewer.viewport.getContainerSize() });
   mirrorGesturesWhenFlipped(viewer);
   dropStaleOverviews(viewer);
+  return viewer;
 }
 
 /**

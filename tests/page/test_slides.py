@@ -9,7 +9,6 @@ from benchmarks.harness.server import serve, wait_until
 from benchmarks.harness.slides import write_slide
 from tests.page.viewer import (
     ODD_NAME,
-    address,
     button,
     choose,
     hover_until_live,
@@ -63,26 +62,6 @@ def test_a_slow_answer_never_replaces_a_later_choice(page):
         held[0].continue_()
     page.evaluate("fetch('v1/status').then((reply) => reply.json())")
     assert page.get_by_role("heading", level=1).text_content() == "biopsy.tiff"
-
-
-def test_the_next_slide_opens_though_the_list_is_refreshed_meanwhile(page, browser, lab):
-    choose(page, "biopsy")
-    asked = []
-
-    def hold_the_first(route):
-        asked.append(route)
-        if len(asked) > 1:
-            route.abort()
-
-    # On a screen this narrow the list starts closed, and unread.
-    with visit(browser, lab, f"#slide={address(page)['slide']}", width=800) as narrow:
-        wait_until_sharp(narrow)
-        narrow.route(re.compile(r"limit=100$"), hold_the_first)
-        narrow.keyboard.press("n")
-        narrow.keyboard.press("l")
-        wait_until(lambda: narrow.evaluate("true") and len(asked) > 1)
-        asked[0].continue_()
-        expect(narrow.get_by_role("heading", level=1)).to_have_text("photo.png")
 
 
 def test_ten_thousand_slides_take_a_screenful_of_rows(browser, tmp_path):

@@ -1,24 +1,30 @@
+// One run of Compare: a stock viewer beside ours, a simulated slow link for each, and their scores.
+
+import { find } from "../dom.js";
 import { BlurMeter } from "../lab/blur-meter.js";
 import { SimulatedLink } from "../lab/simulated-link.js";
-import { find } from "../dom.js";
 import { megabytes } from "../numbers.js";
+import { service } from "../shell/service.js";
 import { Pane } from "../viewer/pane.js";
 import { shareOneHand } from "./same-hand.js";
 
 const SCORE_EVERY_MS = 100;
 
-/** One side's simulated link, and its score. */
-class Side {
+/** One viewer's simulated link, and its score. */
+class Contestant {
   #score;
   #blur;
-  #bytesAtReset = 0;
+  /** @type {number | null} Null until counting starts. */
+  #bytesAtStart = null;
 
   /**
    * @param {Pane} pane
    * @param {string} title
    */
   constructor(pane, title) {
-    this.link = new SimulatedLink(chosenLink());
+    const [rttMs, mbitPerSecond] = find("#compare-link").value.split(",").map(Number);
+    this.pane = pane;
+    this.link = new SimulatedLink({ rttMs, mbitPerSecond }, (url) => service.download(url));
     this.link.throttle(pane.viewer);
     this.#blur = new BlurMeter(pane.viewer);
     this.#score = find(".score", pane.element);
@@ -27,15 +33,18 @@ class Side {
     this.draw();
   }
 
-  reset() {
+  startCounting() {
+    if (this.#bytesAtStart !== null) return;
     this.#blur.reset();
-    this.#bytesAtReset = this.link.bytes;
-    this.draw();
+    this.#bytesAtStart = this.link.bytes;
   }
 
   draw() {
-    const fetched = megabytes(this.link.bytes - this.#bytesAtReset);
-    find(".seconds", this.#score).textContent = `${this.#blur.seconds.toFixed(1)} s`;
+    const start = this.#bytesAtStart;
+    const seconds = start === null ? 0 : this.#blur.seconds;
+    const fetched = megabytes(this.link.bytes - (start ?? this.link.bytes));
+    // Blur during an outage says nothing about either viewer.
+    find(".seconds", this.#score).textContent = service.problem ? "–" : `${seconds.toFixed(1)} s`;
     find(".bytes", this.#score).textContent = `${fetched} fetched`;
     find(".share", this.#score).style.scale = `${this.#blur.share} 1`;
   }
@@ -45,19 +54,13 @@ class Side {
   }
 }
 
-/** Compare mode: a stock viewer, a slow link for each side, and their scores. */
 export class Comparison {
-  /** @type {Side[]} */
-  #sides = [];
-  #timer = window.setInterval(() => this.#sides.forEach((side) => side.draw()), SCORE_EVERY_MS);
+  /** @type {Contestant[]} */
+  #contestants = [];
+  #timer = window.setInterval(() => this.#contestants.forEach((one) => one.draw()), SCORE_EVERY_MS);
 
   constructor() {
     find("#compare-bar").hidden = false;
-    find("#compare-reset").onclick = () => this.reset();
-    find("#compare-link").onchange = () => {
-      for (const { link } of this.#sides) Object.assign(link, chosenLink());
-      this.reset();
-    };
     this.stock = new Pane({ navigator: false });
   }
 
@@ -66,24 +69,30 @@ export class Comparison {
    * @returns The class that puts the plug-in's sockets on that side's link.
    */
   pairWith(pane) {
-    this.#sides = [new Side(this.stock, "Stock OpenSeadragon"), new Side(pane, "Foreslide")];
+    const ours = new Contestant(pane, "Foreslide");
+    this.#contestants = [new Contestant(this.stock, "Stock OpenSeadragon"), ours];
     shareOneHand(pane, this.stock);
-    return this.#sides[1].link.WebSocket;
+    return ours.link.WebSocket;
   }
 
-  reset() {
-    for (const side of this.#sides) side.reset();
+  /** Count from when both have their first picture, or from the first move if that comes sooner. */
+  countOnceSharp() {
+    const start = () => this.#contestants.forEach((one) => one.startCounting());
+    const panes = this.#contestants.map(({ pane }) => pane);
+    Promise.all(panes.map((pane) => pane.whenSharp())).then(start);
+    // A change of size moves the view too, but at once.
+    /** @param {{ immediately?: boolean }} move */
+    const onMove = ({ immediately }) => immediately || start();
+    for (const name of /** @type {const} */ (["pan", "zoom"])) {
+      this.stock.viewer.addHandler(name, onMove);
+    }
+    panes[1].viewer.addHandler("canvas-drag", start);
   }
 
   destroy() {
     clearInterval(this.#timer);
-    for (const side of this.#sides) side.stop();
+    for (const contestant of this.#contestants) contestant.stop();
     this.stock.destroy();
     find("#compare-bar").hidden = true;
   }
-}
-
-function chosenLink() {
-  const [rttMs, mbitPerSecond] = find("#compare-link").value.split(",").map(Number);
-  return { rttMs, mbitPerSecond };
 }

@@ -1,3 +1,5 @@
+// Chooses where Compare starts when the whole slide is in view.
+
 /** @import { Pane } from "../viewer/pane.js" */
 
 const CELLS_ACROSS = 12;
@@ -33,5 +35,6 @@ export function mostDetailedPlace(pane) {
   if (!most) return pane.view("target");
   const best = detail.indexOf(most);
   const [column, row] = [best % CELLS_ACROSS, Math.floor(best / CELLS_ACROSS)];
-  return pane.placeAt((column + 0.5) / CELLS_ACROSS, (row + 0.5) / CELLS_ACROSS);
+  const cell = pane.viewer.viewport.getContainerSize().divide(CELLS_ACROSS);
+  return pane.toSlide({ x: (column + 0.5) * cell.x, y: (row + 0.5) * cell.y });
 }

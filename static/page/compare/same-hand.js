@@ -1,4 +1,5 @@
-// One hand drives both sides: all input goes to the leader, whose moves the follower repeats.
+// Lets one mouse drive both of Compare's viewers. All input goes to the one with the plug-in (the
+// leader), and the stock one (the follower) repeats its moves.
 
 import { find } from "../dom.js";
 
@@ -34,7 +35,7 @@ export function shareOneHand(leader, follower) {
 }
 
 /**
- * The same calls on the same springs give the same motion.
+ * Both viewers animate alike, so making the same calls on each gives the same motion.
  *
  * @param {Pane} leader
  * @param {Pane} follower

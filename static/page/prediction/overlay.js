@@ -1,3 +1,5 @@
+// Draws the cursor's predicted path over the slide.
+
 import { debounced, find, fromTemplate, pathThrough, setAttributes } from "../dom.js";
 
 /** @import { Prediction, Sample } from "../../plugin/index.js" */
@@ -6,7 +8,7 @@ const STALE_MS = 700;
 const ARROWHEAD_PX = 10;
 const ARROWHEAD_RADIANS = 0.5;
 
-/** Draws the predicted path over the slide, with a ring for its spread at each horizon. */
+/** An arrow for the path, and a ring for its spread at each horizon. */
 export class PredictionOverlay {
   #svg = fromTemplate("overlay");
   #hideWhenStale = debounced(() => this.hide(), STALE_MS);

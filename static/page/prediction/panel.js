@@ -1,21 +1,22 @@
+// The prediction panel, which shows what the plug-in is doing. While closed, it costs nothing.
+
 import { BlurMeter } from "../lab/blur-meter.js";
 import { find, setText } from "../dom.js";
 import { count, megabytes } from "../numbers.js";
-import { warmingUp } from "../shell/service-status.js";
+import { Disclosure } from "../shell/disclosure.js";
+import { preferences } from "../shell/preferences.js";
+import { service } from "../shell/service.js";
 import { PredictionOverlay } from "./overlay.js";
 import { SpeedChart } from "./speed-chart.js";
 import { drawTileMap } from "./tile-map.js";
 
 /**
- * @import { Events } from "../../plugin/index.js"
  * @import { Stage } from "../viewer/stage.js"
  */
 
 const FIGURES_EVERY_MS = 200;
 const REST_MS = 400;
-const PREDICTOR_STATES = { connected: "Live", disconnected: "Not connected", off: "Off" };
 
-/** Shows what the plug-in is doing. While closed, it costs nothing. */
 export class PredictionPanel {
   #stage;
   #overlay = new PredictionOverlay();
@@ -29,21 +30,22 @@ export class PredictionPanel {
   /** @param {Stage} stage */
   constructor(stage) {
     this.#stage = stage;
-    find("#predict").onchange = () => this.#configure();
-    stage.addEventListener("slide", () => this.restart());
+    const panel = new Disclosure("prediction", () => this.#restart());
+    stage.addEventListener("slide", () =>
+      stage.slide ? panel.suggest(stage.slide.synthetic) : this.#restart(),
+    );
     stage.addEventListener("prediction", (event) => {
       if (find("#prediction").hidden) return;
-      const { sample, prediction } = /** @type {Events["prediction"]} */ (event).detail;
+      const { sample, prediction, pane } = /** @type {CustomEvent} */ (event).detail;
       // Keys and wheels make samples too, of a cursor that is still or was never here.
       if (sample.path.length) this.#movedAt = performance.now();
       if (performance.now() - this.#movedAt > REST_MS) return;
-      this.#overlay.draw(stage.pane.viewer.canvas, sample, prediction);
+      this.#overlay.draw(pane.viewer.canvas, sample, prediction);
       this.#chart.draw(sample, prediction);
     });
   }
 
-  /** Call when the panel is shown or hidden. */
-  restart() {
+  #restart() {
     clearInterval(this.#timer);
     this.#blur?.stop();
     this.#blur = null;
@@ -58,15 +60,10 @@ export class PredictionPanel {
       };
       startCounting();
       // Nothing can be fetched ahead of a slide's first picture.
-      pane.viewer.world.getItemAt(0)?.whenFullyLoaded(startCounting);
+      pane.image?.whenFullyLoaded(startCounting);
       this.#timer = window.setInterval(() => this.#drawFigures(), FIGURES_EVERY_MS);
     }
-    this.#configure();
-  }
-
-  #configure() {
-    const stroke = !find("#prediction").hidden;
-    this.#stage.foreslide.configure({ predictions: find("#predict").checked, stroke });
+    this.#stage.configure({ stroke: !find("#prediction").hidden });
     this.#drawFigures();
   }
 
@@ -75,8 +72,7 @@ export class PredictionPanel {
     const stats = this.#stage.foreslide.stats();
     const hits = stats.hits - this.#start.hits;
     const shown = hits + stats.misses - this.#start.misses;
-    const isWaiting = warmingUp && stats.predictor !== "off";
-    setText("#predictor-state", isWaiting ? "Warming up…" : PREDICTOR_STATES[stats.predictor]);
+    setText("#predictor-state", predictorState(stats.predictor));
     setText("#hit-rate", shown ? `${Math.floor((100 * hits) / shown)}%` : "–");
     setText("#prefetched", count(stats.prefetched - this.#start.prefetched));
     setText("#blur", `${this.#blur.seconds.toFixed(1)} s`);
@@ -84,4 +80,12 @@ export class PredictionPanel {
     setText("#traffic", `In all, ${fetched} fetched and ${unused} not shown.`);
     drawTileMap(this.#stage);
   }
+}
+
+/** @param {string} socketState The plug-in's. */
+function predictorState(socketState) {
+  if (!preferences.chosen.predictions) return "Off";
+  if (service.problem) return "Not connected";
+  if (service.status?.ready === false) return "Warming up…";
+  return socketState === "connected" ? "Live" : "Not connected";
 }

@@ -1,3 +1,5 @@
+// The prediction panel's chart of the cursor's speed.
+
 import { find, pathThrough } from "../dom.js";
 import { count } from "../numbers.js";
 
@@ -23,7 +25,7 @@ export class SpeedChart {
   #speeds = [];
   /** @type {number[] | null} Time, x and y. */
   #last = null;
-  /** @type {Stroke | null} Outlives its stroke, so that it can be looked at. */
+  /** @type {Stroke | null} Kept after the stroke has ended, so that it can be looked at. */
   #stroke = null;
 
   /**
@@ -37,7 +39,7 @@ export class SpeedChart {
       this.#speeds = [];
       this.#last = this.#stroke = null;
     }
-    // The sample's position is as old as its last event, so it only tells of a rest.
+    // A sample's own position dates from the last pointer event, so it is used only at rest.
     for (const point of path.length ? path : [[now, x, y]]) this.#add(point);
     this.#speeds = this.#speeds.filter(([t]) => t >= start);
     this.#stroke = stroke ?? this.#stroke;

@@ -1,3 +1,5 @@
+// The prediction panel's map of the tiles that were fetched ahead.
+
 import { find, pathThrough, setAttributes } from "../dom.js";
 
 /** @import { Stage } from "../viewer/stage.js" */
@@ -30,7 +32,7 @@ export function drawTileMap({ slide, pane, foreslide }) {
       (at) => (at * slide.width - view.x) * view.zoom * shrink,
     );
     const [top, bottom] = [y, y + height].map(
-      (at) => (at * slide.width - view.y) * view.zoom * shrink,
+      (at) => (at * slide.width - view.y * pane.stretch) * view.zoom * shrink,
     );
     return `${pathThrough([
       [left, top],
@@ -40,9 +42,15 @@ export function drawTileMap({ slide, pane, foreslide }) {
     ])}Z`;
   };
 
-  const whole = outline({ x: 0, y: 0, width: 1, height: slide.height / slide.width });
+  const whole = outline({
+    x: 0,
+    y: 0,
+    width: 1,
+    height: (slide.height * pane.stretch) / slide.width,
+  });
   const layers = { slide: whole, nearby: "", forecast: "", pending: "" };
   for (const { image, level, x, y, tier, ready } of foreslide.prefetchedTiles()) {
+    if (image !== pane.image) continue;
     const bounds = image.source.getTileBounds(level, x, y);
     // Leftovers from other magnifications would be specks, or would cover the map.
     const shown = 2 ** (image.source.maxLevel - level) * view.zoom * devicePixelRatio;

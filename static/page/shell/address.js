@@ -1,40 +1,79 @@
-// The view lives in the address's fragment, which browsers keep out of server logs.
+// Reads and writes the page's links. All that is shown is named in the address's fragment, which
+// browsers keep out of server logs.
 
 /**
  * @typedef {object} View
  * @property {number} x The centre, in slide pixels.
  * @property {number} y
- * @property {number} zoom CSS pixels per slide pixel.
+ * @property {number} zoom CSS pixels per slide pixel, measured across the slide.
  * @property {number} rotation Degrees clockwise, before any flip.
  * @property {boolean} flip
  *
- * @typedef {{ slide: string | null, view: View | null, channels: string | null }} Address
+ * @typedef {object} Place One slide, and how it is shown. What is left out takes its default.
+ * @property {string} slide
+ * @property {View | null} [view]
+ * @property {string | null} [channels] The settings of the visible channels.
+ * @property {string | null} [hidden] Those of the hidden ones.
+ * @property {number | null} [plane]
+ *
+ * @typedef {object} Address
+ * @property {Place[]} places None, one, or two side by side.
+ * @property {boolean} [inStep]
+ * @property {Map<string, string>} [others] The fields that are not read here.
  */
 
-/** @returns {Address} */
+/** Added to the names of each place's fields. */
+const SUFFIXES = ["", "2"];
+const OWN_FIELD = /^((slide|x|y|zoom|rotation|flip|channels|hidden|plane)2?|step)$/;
+
+/** @returns {Required<Address>} */
 export function readAddress() {
   const fields = new URLSearchParams(location.hash.slice(1));
-  const [x, y, zoom, rotation] = ["x", "y", "zoom", "rotation"].map((name) =>
-    Number(fields.get(name) ?? (name === "rotation" ? 0 : NaN)),
-  );
-  const isView = [x, y, zoom, rotation].every(Number.isFinite) && zoom > 0;
   return {
-    slide: fields.get("slide"),
-    view: isView ? { x, y, zoom, rotation, flip: fields.get("flip") === "1" } : null,
-    channels: fields.get("channels"),
+    places: SUFFIXES.flatMap((suffix) => readPlace((name) => fields.get(name + suffix)) ?? []),
+    inStep: fields.get("step") === "1",
+    others: new Map([...fields].filter(([name]) => !OWN_FIELD.test(name))),
   };
 }
 
-/** @param {Partial<Address> & { slide: string }} address */
-export function fragmentFor({ slide, view, channels }) {
-  const fields = new URLSearchParams({ slide });
-  if (view) {
-    fields.set("x", view.x.toFixed(0));
-    fields.set("y", view.y.toFixed(0));
-    fields.set("zoom", `${Number(view.zoom.toPrecision(5))}`);
-    if (view.rotation) fields.set("rotation", `${view.rotation}`);
-    if (view.flip) fields.set("flip", "1");
-  }
-  if (channels != null) fields.set("channels", channels);
-  return `#${fields}`;
+/** @param {Address} address */
+export function fragmentFor({ places, inStep, others = new Map() }) {
+  const fields = places.flatMap((place, side) =>
+    Object.entries(fieldsOf(place))
+      .filter(([, value]) => value != null)
+      .map(([name, value]) => [name + SUFFIXES[side], `${value}`]),
+  );
+  if (inStep) fields.push(["step", "1"]);
+  return `#${new URLSearchParams([...fields, ...others])}`;
+}
+
+/**
+ * @param {(name: string) => string | null} field
+ * @returns {Place | null}
+ */
+function readPlace(field) {
+  const slide = field("slide");
+  if (!slide) return null;
+  const [x, y, zoom, plane] = ["x", "y", "zoom", "plane"].map((name) => Number(field(name) ?? NaN));
+  const rotation = Number(field("rotation"));
+  const isView = [x, y, zoom, rotation].every(Number.isFinite) && zoom > 0;
+  return {
+    slide,
+    view: isView ? { x, y, zoom, rotation, flip: field("flip") === "1" } : null,
+    channels: field("channels"),
+    hidden: field("hidden"),
+    plane: Number.isInteger(plane) ? plane : null,
+  };
+}
+
+/** @param {Place} place */
+function fieldsOf({ slide, view, channels, hidden, plane }) {
+  const viewFields = view && {
+    x: Math.round(view.x),
+    y: Math.round(view.y),
+    zoom: Number(view.zoom.toPrecision(5)),
+    rotation: view.rotation || null,
+    flip: view.flip ? 1 : null,
+  };
+  return { slide, ...viewFields, channels, hidden, plane };
 }

@@ -1,8 +1,26 @@
-// The service's HTTP routes. URLs are relative to the page, so any path prefix works.
+// The service's routes for slides, and the shapes of their replies.
+
+import { service } from "./service.js";
 
 /**
- * @typedef {{ id: string, name: string, thumbnail: string }} ListedSlide
- * @typedef {{ total: number, scanning: boolean, slides: ListedSlide[] }} Listing
+ * @typedef {object} ListedSlide
+ * @property {string} id
+ * @property {string} name
+ * @property {string} thumbnail
+ * @property {string | null} problem Why it does not open.
+ *
+ * @typedef {{ name: string, path: string, count: number }} ListedFolder
+ *
+ * @typedef {object} Listing
+ * @property {number} total
+ * @property {boolean} scanning
+ * @property {number} offset
+ * @property {number | null} [index] The place of the slide named by `around`, if it is listed.
+ * @property {ListedSlide[]} slides
+ * @property {ListedFolder[]} folders
+ * @property {{ name: string, problem: string }[]} failing_sources
+ *
+ * @typedef {{ q?: string, folder?: string }} Scope Which slides a listing holds.
  *
  * @typedef {object} Channel
  * @property {number} index
@@ -16,67 +34,69 @@
  *
  * @typedef {object} Slide
  * @property {string} id
+ * @property {string} link Works as an id, and outlasts a move of the file.
+ * @property {string} key Changes only with the file's content.
  * @property {string} name
- * @property {string} dzi
+ * @property {string} dzi Holds the file's version.
  * @property {boolean} synthetic
+ * @property {string} format
  * @property {number} width
  * @property {number} height
+ * @property {number} tile_size
+ * @property {number} tile_overlap
+ * @property {string} tile_format
  * @property {number | null} microns_per_pixel
+ * @property {number | null} microns_per_pixel_y
+ * @property {number} pixel_aspect A pixel's height over its width.
  * @property {number | null} magnification
  * @property {string} background
  * @property {Channel[]} channels
+ * @property {string[]} notices
+ * @property {number} planes
+ * @property {number} default_plane
+ * @property {number | null} plane_spacing_microns
+ * @property {{ width: number, height: number }[]} levels
+ * @property {number | null} size_bytes
+ * @property {string | null} scan_date
+ * @property {string | null} scanner
+ * @property {Record<string, string> | null} properties
+ * @property {Record<string, string>} images The URLs of the label and macro images, if allowed.
  */
-
-export class ServiceError extends Error {
-  /**
-   * @param {number} status The HTTP status, or 0 if no answer came.
-   * @param {string} message
-   */
-  constructor(status, message) {
-    super(message);
-    this.status = status;
-  }
-}
 
 /**
- * @param {string} query
- * @param {number} offset
- * @param {number} limit
+ * @param {Scope & { offset?: number, around?: string, limit: number }} query
  * @returns {Promise<Listing>}
  */
-export function listSlides(query, offset, limit) {
-  return get(
-    `v1/slides?${new URLSearchParams({ q: query, offset: `${offset}`, limit: `${limit}` })}`,
-  );
+export async function listSlides(query) {
+  const fields = Object.entries(query).map(([name, value]) => [name, `${value}`]);
+  const listing = await service.request(`v1/slides?${new URLSearchParams(fields)}`);
+  return { folders: [], failing_sources: [], ...listing }; // INTERIM
 }
 
 /**
  * @param {string} id
+ * @param {{ isGuess?: boolean }} options The service does not log a guess as a slide opened.
  * @returns {Promise<Slide>}
  */
-export function describeSlide(id) {
-  return get(`v1/slides/${encodeURIComponent(id)}`);
-}
-
-/** @returns {Promise<{ recording: boolean, ready: boolean }>} */
-export function getStatus() {
-  return get("v1/status");
+export async function describeSlide(id, { isGuess = false } = {}) {
+  const headers = isGuess ? { Purpose: "prefetch" } : undefined;
+  const slide = await service.request(`v1/slides/${encodeURIComponent(id)}`, { headers });
+  return {
+    link: slide.id,
+    tile_overlap: 0,
+    tile_format: "jpeg",
+    pixel_aspect: 1,
+    notices: [],
+    planes: 1,
+    default_plane: 0,
+    levels: [],
+    images: {},
+    ...slide,
+  }; // INTERIM
 }
 
 /** @param {string} name A slide's path below the served folder. */
 export function splitName(name) {
   const slash = name.lastIndexOf("/");
   return { folder: name.slice(0, Math.max(slash, 0)), file: name.slice(slash + 1) };
-}
-
-/** @param {string} url */
-async function get(url) {
-  const response = await fetch(url).catch(() => {
-    throw new ServiceError(0, "Check that it is running, and that you are connected.");
-  });
-  // A proxy's error page is not JSON.
-  const body = await response.json().catch(() => null);
-  if (response.ok && body) return body;
-  const reason = typeof body?.detail === "string" ? body.detail : "";
-  throw new ServiceError(response.status, reason || `The service answered ${response.status}.`);
 }

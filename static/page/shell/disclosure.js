@@ -1,3 +1,5 @@
+// Opens and closes the page's panels.
+
 import { find } from "../dom.js";
 
 /** A panel and the header button that shows it. Once a person has chosen, their choice holds. */
@@ -24,7 +26,7 @@ export class Disclosure {
     this.suggest(open);
   }
 
-  /** @param {boolean} open */
+  /** @param {boolean} open Applies only while the person has not chosen. */
   suggest(open) {
     this.#panel.hidden = this.button.hidden || !(this.#chosen ?? open);
     this.button.ariaExpanded = `${!this.#panel.hidden}`;

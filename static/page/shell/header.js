@@ -1,32 +1,55 @@
-import { splitName } from "./api.js";
+// The header's name and facts of the active slide, and its buttons for links and full screen.
+
 import { find } from "../dom.js";
-import { toast } from "./notices.js";
 import { count, rounded } from "../numbers.js";
+import { pixelSize } from "../viewer/scale.js";
+import { splitName } from "./api.js";
+import { showName } from "./names.js";
+import { toast } from "./notices.js";
 
-/** @import { Slide } from "./api.js" */
+/**
+ * @import { Slide } from "./api.js"
+ * @import { Stage } from "../viewer/stage.js"
+ */
 
-/** @param {Slide | null} slide */
-export function showHeading(slide) {
-  find("#slide-name").textContent = slide ? splitName(slide.name).file : "Foreslide";
-  find("#slide-name").title = slide?.name ?? "";
-  document.title = slide ? `${slide.name} – Foreslide` : "Foreslide";
-  find("#slide-facts").textContent = slide ? facts(slide) : "";
-  find("#synthetic").hidden = !slide?.synthetic;
-  find("#missing-tiles").hidden = true;
-  find("#copy-link").disabled = find("#toggle-compare").disabled = !slide;
+/**
+ * @param {Stage} stage
+ * @param {() => string} currentLink
+ */
+export function setUpHeader(stage, currentLink) {
+  stage.addEventListener("slide", () => {
+    const { slide } = stage;
+    showName(find("#slide-name"), slide ? splitName(slide.name).file : "Foreslide");
+    find("#slide-name").title = slide?.name ?? "";
+    document.title = slide ? `${slide.name} – Foreslide` : "Foreslide";
+    find("#slide-facts").textContent = slide ? facts(slide) : "";
+    find("#synthetic").hidden = !stage.panes.some((pane) => pane.slide?.synthetic);
+    find("#copy-link").disabled = !slide;
+  });
+  find("#copy-link").onclick = async () => {
+    const copied = await copy(currentLink());
+    toast(
+      `${copied ? "Link copied. It" : "Copy the address bar: it"} opens this slide at this view.`,
+    );
+  };
+  setUpFullScreen();
 }
 
-export async function copyLink() {
+/**
+ * Put text on the clipboard, and tell whether that worked: only secure contexts have one.
+ *
+ * @param {string} text
+ */
+export async function copy(text) {
   try {
-    await navigator.clipboard.writeText(location.href);
-    toast("Link copied. It opens this slide at this view.");
+    await navigator.clipboard.writeText(text);
+    return true;
   } catch {
-    // Only secure contexts have a clipboard.
-    toast("Copy the address bar: it opens this slide at this view.");
+    return false;
   }
 }
 
-export function setUpFullScreen() {
+function setUpFullScreen() {
   const button = find("#full-screen");
   button.hidden = !document.fullscreenEnabled;
   button.onclick = () =>
@@ -39,11 +62,12 @@ export function setUpFullScreen() {
 }
 
 /** @param {Slide} slide */
-function facts({ name, width, height, microns_per_pixel: microns, magnification }) {
+function facts(slide) {
+  const { name, width, height, magnification } = slide;
   return [
     splitName(name).folder,
     `${count(width)} × ${count(height)} px`,
-    microns && `${rounded(microns, 3)} µm/px`,
+    pixelSize(slide),
     magnification && `${rounded(magnification, 3)}× objective`,
   ]
     .filter(Boolean)

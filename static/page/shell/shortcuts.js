@@ -1,85 +1,72 @@
+// The keyboard shortcuts, and the help that lists them. Most keys just press a button.
+
 import { create, find } from "../dom.js";
 
 /**
- * @import { SlideList } from "./slide-list.js"
- * @import { Stage } from "../viewer/stage.js"
- *
  * @typedef {object} Shortcut
  * @property {string} does
  * @property {string[]} caps What the help shows.
  * @property {Record<string, (event: KeyboardEvent) => void>} keys By `keyName`.
  */
 
-/**
- * The keys, and the help that lists them.
- *
- * @param {Stage} stage
- * @param {SlideList} slideList
- * @param {() => void} focusSearch
- */
-export function setUpShortcuts(stage, slideList, focusSearch) {
-  /** @param {string} selector */
-  const press = (selector) => () => {
-    const button = find(selector);
-    if (button && !button.closest("#view-controls[hidden]")) button.click();
-  };
-  // OpenSeadragon pans until the key comes up, but hears only keys pressed on its canvas.
-  /** @param {KeyboardEvent} event */
-  const pan = ({ key, code }) => {
-    const { canvas } = stage.pane.viewer;
-    canvas.focus();
-    canvas.dispatchEvent(new KeyboardEvent("keydown", { key, code }));
-  };
-  const presets = [1, 2, 3, 4, 5].map((n) => [n, press(`#objectives > :nth-child(${n})`)]);
-  const zoomIn = press("#zoom-in");
+const TYPING = "input:not([type=checkbox], [type=range]), select, textarea";
+/** These keys belong to a slider that has focus. */
+const SLIDER_KEY = /^(Arrow|Home|End|Page)/;
 
-  /** @type {Shortcut[]} */
+/** @type {Map<string, (event: KeyboardEvent) => void>} */
+const actions = new Map();
+
+/** @param {Shortcut} shortcut */
+export function addShortcut({ does, caps, keys }) {
+  const drawnKeys = create("dd", ...caps.map((cap) => create("kbd", cap)));
+  find("#shortcuts").append(create("div", create("dt", does), drawnKeys));
+  for (const [name, action] of Object.entries(keys)) actions.set(name, action);
+}
+
+/**
+ * @param {object} page
+ * @param {(event: KeyboardEvent) => void} page.pan
+ * @param {(step: 1 | -1) => void} page.openNeighbour
+ * @param {() => void} page.focusSearch
+ * @param {() => void} page.focusSlide
+ */
+export function setUpShortcuts({ pan, openNeighbour, focusSearch, focusSlide }) {
+  const presets = [1, 2, 3, 4, 5].map((n) => [n, press(`#objectives > :nth-child(${n})`)]);
+  const panKeys = ["arrowleft", "arrowup", "arrowdown", "arrowright", "a", "w", "s", "d"];
+  /** @type {[does: string, caps: string[], keys: Shortcut["keys"]][]} */
   const shortcuts = [
-    {
-      does: "Move",
-      caps: ["←", "↑", "↓", "→"],
-      keys: { arrowleft: pan, arrowup: pan, arrowdown: pan, arrowright: pan },
-    },
-    {
-      does: "Zoom in, out",
-      caps: ["+", "−"],
-      keys: { "+": zoomIn, "=": zoomIn, "-": press("#zoom-out") },
-    },
-    { does: "Whole slide", caps: ["0"], keys: { 0: press("#fit") } },
-    { does: "Magnifications", caps: ["1", "2", "3", "4", "5"], keys: Object.fromEntries(presets) },
-    {
-      does: "Rotate right, left",
-      caps: ["R", "Shift R"],
-      keys: { r: press("#rotate-right"), R: press("#rotate-left") },
-    },
-    { does: "Flip", caps: ["F"], keys: { f: press("#flip") } },
-    { does: "Full screen", caps: ["Shift F"], keys: { F: press("#full-screen") } },
-    {
-      does: "Next, previous slide",
-      caps: ["N", "Shift N"],
-      keys: { n: () => slideList.openNeighbour(1), N: () => slideList.openNeighbour(-1) },
-    },
-    { does: "Search slides", caps: ["/"], keys: { "/": focusSearch } },
-    { does: "Slide list", caps: ["L"], keys: { l: press("#toggle-slides") } },
-    { does: "Prediction panel", caps: ["P"], keys: { p: press("#toggle-prediction") } },
-    { does: "Compare with a stock viewer", caps: ["C"], keys: { c: press("#toggle-compare") } },
-    { does: "This help", caps: ["?"], keys: { "?": press("#show-help") } },
+    ["Move", ["←", "↑", "↓", "→"], Object.fromEntries(panKeys.map((key) => [key, pan]))],
+    ["Zoom in, out", ["+", "−"], pressing({ "+": "zoom-in", "=": "zoom-in", "-": "zoom-out" })],
+    ["Whole slide", ["0"], pressing({ 0: "fit" })],
+    ["Magnifications", ["1", "2", "3", "4", "5"], Object.fromEntries(presets)],
+    ["Rotate right, left", ["R", "Shift R"], pressing({ r: "rotate-right", R: "rotate-left" })],
+    ["Flip", ["F"], pressing({ f: "flip" })],
+    ["Next, previous focal plane", [".", ","], pressing({ ".": "plane-up", ",": "plane-down" })],
+    ["Full screen", ["Shift F"], pressing({ F: "full-screen" })],
+    [
+      "Next, previous slide",
+      ["N", "Shift N"],
+      { n: () => openNeighbour(1), N: () => openNeighbour(-1) },
+    ],
+    ["Search slides", ["/"], { "/": focusSearch }],
+    ["Slide list", ["L"], pressing({ l: "toggle-slides" })],
+    ["Slide details", ["I"], pressing({ i: "toggle-details" })],
+    ["Side by side; in step", ["X", "Shift X"], pressing({ x: "toggle-split", X: "in-step" })],
+    ["The other side", ["J"], pressing({ j: "other-side" })],
+    ["Prediction panel", ["P"], pressing({ p: "toggle-prediction" })],
+    ["Compare with a stock viewer", ["C"], pressing({ c: "toggle-compare" })],
+    ["This help", ["?"], pressing({ "?": "show-help" })],
   ];
+  for (const [does, caps, keys] of shortcuts) addShortcut({ does, caps, keys });
 
   const help = /** @type {HTMLDialogElement} */ (document.getElementById("help"));
   find("#show-help").onclick = () => help.showModal();
-  for (const { does, caps } of shortcuts) {
-    const keys = create("dd", ...caps.map((cap) => create("kbd", cap)));
-    find("#shortcuts").append(create("dt", does), keys);
-  }
-
-  const actions = new Map(shortcuts.flatMap(({ keys }) => Object.entries(keys)));
   document.addEventListener("keydown", (event) => {
     const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
-    if (isTaken || help.open) return;
+    if (isTaken || find("dialog[open]")) return;
     const target = /** @type {Element} */ (event.target);
-    if (target.matches("input:not([type=checkbox]), select")) {
-      if (event.key === "Escape") stage.pane.viewer.canvas.focus();
+    if (target.matches(TYPING) || (target.matches("[type=range]") && SLIDER_KEY.test(event.key))) {
+      if (event.key === "Escape") focusSlide();
       return;
     }
     const action = actions.get(keyName(event));
@@ -87,6 +74,19 @@ export function setUpShortcuts(stage, slideList, focusSearch) {
     event.preventDefault();
     action(event);
   });
+}
+
+/** @param {Record<string, string>} buttons The id of the button that each key presses. */
+function pressing(buttons) {
+  return Object.fromEntries(Object.entries(buttons).map(([key, id]) => [key, press(`#${id}`)]));
+}
+
+/** @param {string} selector */
+function press(selector) {
+  return () => {
+    const button = find(selector);
+    if (button && !button.parentElement?.closest("[hidden]")) button.click();
+  };
 }
 
 /**

@@ -1,113 +1,116 @@
+// The Channels panel: a switch, a colour and a window for each channel of a fluorescence slide.
+
 import { debounced, find, fromTemplate, setAttributes } from "../dom.js";
 import { clamp } from "../numbers.js";
+import { Disclosure } from "../shell/disclosure.js";
 
-/** @import { Channel } from "../shell/api.js" */
+/**
+ * @import { Channel, Slide } from "../shell/api.js"
+ * @import { Pane } from "./pane.js"
+ * @import { Stage } from "./stage.js"
+ */
 
 const SLIDING_PAUSE_MS = 120;
 const LEAST_STEPS = 200;
 
-/** A switch, a colour and a window for each channel of a fluorescence slide. */
-export class ChannelControls {
-  /** @type {Channel[]} */
-  #automatic = [];
-  /** @type {Channel[]} */
-  #channels = [];
-  #changed;
+/** @param {Stage} stage */
+export function setUpChannels(stage) {
+  const panel = new Disclosure("channels");
+  /** @type {{ pane?: Pane, slide?: Slide | null }} What the rows were made for. */
+  let shown = {};
 
-  /** @param {(setting: string | null) => void} onChange */
-  constructor(onChange) {
-    this.#changed = debounced(() => onChange(this.setting), SLIDING_PAUSE_MS);
-    find("#reset-channels").onclick = () => {
-      this.show(this.#automatic, null);
-      this.#changed();
-    };
-  }
+  /** @param {Channel[]} settings */
+  const makeRows = (settings) => {
+    const { pane, slide, activeSide } = stage;
+    const channels = structuredClone(settings);
+    const apply = debounced(() => {
+      if (pane.slide === slide) stage.show(activeSide, { channels: structuredClone(channels) });
+    }, SLIDING_PAUSE_MS);
+    shown = { pane, slide };
+    find("#channel-rows").replaceChildren(...channels.map((channel) => makeRow(channel, apply)));
+    return apply;
+  };
 
-  /** The tile URLs' `channels` value, or null while the automatic settings hold. */
-  get setting() {
-    const setting = encode(this.#channels);
-    return setting === encode(this.#automatic) ? null : setting;
-  }
-
-  /**
-   * @param {Channel[]} automatic
-   * @param {string | null} setting From a link, so what makes no sense in it is passed over.
-   */
-  show(automatic, setting) {
-    this.#automatic = automatic;
-    this.#channels = automatic.map((channel) => ({
-      ...channel,
-      ...(setting !== null && decode(setting, channel)),
-    }));
-    find("#channel-rows").replaceChildren(...this.#channels.map((channel) => this.#row(channel)));
-  }
-
-  /** @param {Channel} channel Changed in place. */
-  #row(channel) {
-    const row = fromTemplate("channel-row");
-    const { name, minimum, maximum } = channel;
-    const span = maximum - minimum;
-    const decimals = clamp(Math.ceil(Math.log10(LEAST_STEPS / span)), 0, 100);
-    const step = 10 ** -decimals;
-    row.ariaLabel = find(".name", row).textContent = find(".name", row).title = name;
-    find("[name=color]", row).ariaLabel = `${name} colour`;
-    const limits = [...row.querySelectorAll("input")].filter((input) => input.closest(".window"));
-    for (const input of limits) {
-      const point = `${name} ${input.name === "low" ? "black" : "white"} point`;
-      const label = input.type === "range" ? `${point} slider` : point;
-      setAttributes(input, { min: minimum, max: maximum, step, "aria-label": label, title: point });
-    }
-
-    const draw = () => {
-      const [low, high] = [channel.low, channel.high].map((value) => (value - minimum) / span);
-      find("[name=visible]", row).checked = channel.visible;
-      find("[name=color]", row).value = channel.color;
-      for (const input of limits) {
-        const value = input.name === "low" ? channel.low : channel.high;
-        input.valueAsNumber = Number(value.toFixed(decimals));
-      }
-      row.style.setProperty("--color", channel.color);
-      row.style.setProperty("--low", `${100 * low}%`);
-      row.style.setProperty("--high", `${100 * high}%`);
-      find(".sliders", row).classList.toggle("upper", low > 0.5);
-    };
-
-    for (const input of row.querySelectorAll("input")) {
-      // A half-typed number would be clamped under the typist's fingers.
-      input.addEventListener(input.type === "number" ? "change" : "input", () => {
-        const value = input.valueAsNumber;
-        if (input.name === "visible") channel.visible = input.checked;
-        else if (input.name === "color") channel.color = input.value;
-        else if (Number.isNaN(value)) return draw();
-        else if (input.name === "low") channel.low = clamp(value, minimum, channel.high - step);
-        else channel.high = clamp(value, channel.low + step, maximum);
-        draw();
-        this.#changed();
-      });
-    }
-    draw();
-    return row;
-  }
-}
-
-/** @param {Channel[]} channels */
-function encode(channels) {
-  return channels
-    .filter(({ visible }) => visible)
-    .map(({ index, color, low, high }) => `${index}:${color.slice(1)}:${low}:${high}`)
-    .join(",");
+  find("#reset-channels").onclick = () => stage.slide && makeRows(stage.slide.channels)();
+  stage.addEventListener("slide", () => {
+    const { pane, slide } = stage;
+    if (pane !== shown.pane || slide !== shown.slide) makeRows(slide ? pane.look.channels : []);
+    find("#channels").inert = !slide?.channels.length;
+    // The panel stays while the next slide opens, and while either side needs it, so that the
+    // picture does not change size.
+    if (!slide) return;
+    panel.button.hidden = !stage.panes.some((each) => each.slide?.channels.length);
+    panel.suggest(true);
+  });
 }
 
 /**
- * @param {string} setting
- * @param {Channel} channel
- * @returns {Partial<Channel>}
+ * @param {Channel} channel Changed in place.
+ * @param {() => void} onChange
  */
-function decode(setting, { index, minimum, maximum }) {
-  const entry = setting.split(",").find((entry) => entry.startsWith(`${index}:`));
-  if (!entry) return { visible: false };
-  const [, color, ...window] = entry.split(":");
-  const [low, high] = window.map((value) => clamp(Number(value), minimum, maximum));
-  const isValid = /^[0-9a-f]{6}$/i.test(color) && low < high;
-  return { visible: true, ...(isValid && { color: `#${color}`, low, high }) };
+function makeRow(channel, onChange) {
+  const row = fromTemplate("channel-row");
+  const { name, minimum, maximum } = channel;
+  const span = maximum - minimum;
+  const decimals = clamp(Math.ceil(Math.log10(LEAST_STEPS / span)), 0, 100);
+  const step = 10 ** -decimals;
+  row.ariaLabel = find(".name", row).textContent = find(".name", row).title = name;
+  find("[name=color]", row).ariaLabel = `${name} colour`;
+  const limits = [...row.querySelectorAll("input")].filter((input) => input.closest(".window"));
+  for (const input of limits) {
+    const point = `${name} ${input.name === "low" ? "black" : "white"} point`;
+    const label = input.type === "range" ? `${point} slider` : point;
+    setAttributes(input, { min: minimum, max: maximum, step, "aria-label": label, title: point });
+  }
+
+  const draw = () => {
+    const [low, high] = [channel.low, channel.high].map((value) => (value - minimum) / span);
+    find("[name=visible]", row).checked = channel.visible;
+    find("[name=color]", row).value = channel.color;
+    for (const input of limits) {
+      const value = input.name === "low" ? channel.low : channel.high;
+      const shown = Number(value.toFixed(decimals));
+      // Writing to a box would undo the selection that Tab has just made in it.
+      if (input.valueAsNumber !== shown) input.valueAsNumber = shown;
+    }
+    row.style.setProperty("--color", channel.color);
+    row.style.setProperty("--low", `${100 * low}%`);
+    row.style.setProperty("--high", `${100 * high}%`);
+    find(".sliders", row).classList.toggle("upper", low > 0.5);
+  };
+
+  for (const input of row.querySelectorAll("input")) {
+    // A half-typed number would be clamped under the typist's fingers.
+    input.addEventListener(input.type === "number" ? "change" : "input", () => {
+      const value = input.valueAsNumber;
+      if (input.name === "visible") channel.visible = input.checked;
+      else if (input.name === "color") channel.color = input.value;
+      else if (Number.isNaN(value)) return draw();
+      else setLimit(channel, input.name, value, step, input.type === "number");
+      draw();
+      onChange();
+    });
+  }
+  draw();
+  return row;
+}
+
+/**
+ * Set one end of a channel's window.
+ *
+ * @param {Channel} channel
+ * @param {string} end "low" or "high".
+ * @param {number} value
+ * @param {number} step The narrowest window.
+ * @param {boolean} pushes Whether the other end gives way, as it must for one who types both in turn.
+ */
+function setLimit(channel, end, value, step, pushes) {
+  const { minimum, maximum, low, high } = channel;
+  if (end === "low") {
+    channel.low = clamp(value, minimum, (pushes ? maximum : high) - step);
+    channel.high = Math.max(high, channel.low + step);
+  } else {
+    channel.high = clamp(value, (pushes ? minimum : low) + step, maximum);
+    channel.low = Math.min(low, channel.high - step);
+  }
 }

@@ -1,33 +1,45 @@
+// One OpenSeadragon viewer that shows one slide, addressed in that slide's own pixels.
+
 import { find, fromTemplate, setAttributes } from "../dom.js";
-import { showMessage } from "../shell/notices.js";
 import { clamp } from "../numbers.js";
-import { mendViewer, OpenSeadragon } from "../openseadragon.js";
+import { allowZoomOut, createViewer, OpenSeadragon } from "../openseadragon.js";
+import { tileSourceFor } from "./tile-source.js";
 
 /**
  * @import * as OSD from "openseadragon"
  * @import { Slide } from "../shell/api.js"
  * @import { View } from "../shell/address.js"
+ * @import { Look } from "./look.js"
+ *
+ * @typedef {{ x: number, y: number }} Point
  */
 
 const NAVIGATOR_PX = 190;
+/** How far one can zoom out, as a share of the whole-slide magnification. */
+const LEAST_ZOOM_SHARE = 0.8;
+/** A link made in a smaller pane keeps its magnification down to this share. */
+const LEAST_LINKED_ZOOM_SHARE = 0.1;
+/** The old picture stays under a new look's tiles at most this long, since it is wrong by then. */
+const OLD_LOOK_MS = 2000;
 
-/** One OpenSeadragon viewer, addressed in the slide's own pixels. */
 export class Pane {
   element = fromTemplate("pane");
   /** @type {Slide | null} */
-  #slide = null;
-  /** @type {OSD.TiledImage | null} Stays underneath while new channel settings load. */
-  #settled = null;
+  slide = null;
+  /** @type {Look} */
+  look = { channels: [], plane: 0 };
+  /** @type {OSD.TiledImage | null} The newest of the viewer's images. */
+  image = null;
+  /** Counts the images asked for, so that one that has been overtaken is dropped. */
+  #turn = 0;
   #fittedZoom = NaN;
+  #oldLookTimer = 0;
 
   /** @param {{ navigator: boolean }} options */
   constructor({ navigator }) {
-    if (!OpenSeadragon) {
-      showMessage("OpenSeadragon is missing", "Install Foreslide again: that step fetches it.");
-    }
     find("#panes").append(this.element);
     // How tiles load is left at OpenSeadragon's defaults: those are for the plug-in to set.
-    this.viewer = OpenSeadragon({
+    this.viewer = createViewer({
       element: find(".viewer", this.element),
       // Thin clients and remote desktops have no GPU, and WebGL in software is far slower.
       drawer: "canvas",
@@ -38,59 +50,90 @@ export class Pane {
       navigatorBorderColor: "var(--surface)",
       navigatorDisplayRegionColor: "#00777d",
       maxZoomPixelRatio: 4,
-      minZoomImageRatio: 0.8,
       zoomPerScroll: 1.3,
       preserveImageSizeOnResize: true,
       preserveViewport: true,
+      // The page has its own keys, which work wherever focus is and at any rotation.
+      keyboardNavEnabled: false,
       gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
       ...(matchMedia("(prefers-reduced-motion)").matches && { animationTime: 0.1 }),
     });
-    mendViewer(this.viewer);
     setAttributes(this.viewer.canvas, {
       role: "application",
       "aria-label": "Slide. Arrow keys move, plus and minus zoom, question mark lists all keys.",
-    });
-    // OpenSeadragon keeps the keys that pan while held. The page has the rest, wherever focus is.
-    this.viewer.addHandler("canvas-key", (event) => {
-      event.preventDefaultAction = !/^(Arrow|Key[WASD]$)/.test(event.originalEvent.code);
     });
     // OpenSeadragon restores the zoom only after this event.
     this.viewer.addHandler("after-resize", () => queueMicrotask(() => this.#onResize()));
   }
 
+  get plane() {
+    return this.look.plane;
+  }
+
+  /** OpenSeadragon's image y over the slide's y. It is 1 for square pixels. */
+  get stretch() {
+    return this.slide?.pixel_aspect ?? 1;
+  }
+
+  /** Whether the view is at rest with all of its tiles drawn. */
+  get isSharp() {
+    const { viewport, world } = this.viewer;
+    const isAtRest = viewport.getBounds(true).equals(viewport.getBounds());
+    return Boolean(this.image?.getFullyLoaded()) && isAtRest && !world.needsDraw();
+  }
+
+  /** Wait until the view is sharp, or the slide is closed. */
+  async whenSharp() {
+    const { slide } = this;
+    // A viewer learns only in its next frame that a jump has left it without tiles.
+    await new Promise(requestAnimationFrame);
+    do await new Promise(requestAnimationFrame);
+    while (slide && this.slide === slide && !this.isSharp);
+  }
+
   /**
-   * Never settles if another slide is opened first.
+   * Never settles if the pane is closed first.
    *
    * @param {Slide} slide
-   * @param {string | null} channels
+   * @param {Look} look
+   * @param {View | null} view Null shows the whole slide, upright.
    */
-  async open(slide, channels) {
+  async open(slide, look, view) {
     this.close();
-    this.#slide = slide;
+    await this.#addImage(slide, look);
+    Object.assign(this, { slide, look });
     this.#sizeNavigator();
     if (this.viewer.navigator) this.viewer.navigator.element.style.background = slide.background;
     this.element.style.background = slide.background;
-    this.#settled = await this.#addImage(slide, channels);
+    this.jumpTo(view);
   }
 
   close() {
-    this.#slide = this.#settled = null;
+    this.#turn += 1;
+    this.slide = this.image = null;
+    clearTimeout(this.#oldLookTimer);
     this.viewer.close();
   }
 
-  /** @param {string | null} channels */
-  async showChannels(channels) {
-    if (!this.#slide) return;
-    const image = await this.#addImage(this.#slide, channels);
-    this.#keepOnly(this.#settled, image);
-    image.whenFullyLoaded(() => {
-      // Removing an image in the midst of the world's update would upset its loop.
-      queueMicrotask(() => {
-        if (this.viewer.world.getIndexOfItem(image) < 0) return;
-        this.#settled = image;
-        this.#keepOnly(image);
-      });
-    });
+  /**
+   * Load the slide's tiles anew, in this look, over the picture that is there.
+   *
+   * @param {Look} look
+   */
+  async show(look) {
+    if (!this.slide) return;
+    this.look = look;
+    const image = await this.#addImage(this.slide, look);
+    const { world } = this.viewer;
+    // The lowest is the last that was whole. Those between would only cost tiles.
+    while (world.getItemCount() > 2) world.removeItem(world.getItemAt(1));
+    const dropOldLook = () => {
+      if (this.image === image && world.getItemCount() > 1) world.removeItem(world.getItemAt(0));
+    };
+    // Removing an image in the midst of the world's update would upset its loop.
+    image.whenFullyLoaded(() => queueMicrotask(dropOldLook));
+    clearTimeout(this.#oldLookTimer);
+    this.#oldLookTimer = window.setTimeout(dropOldLook, OLD_LOOK_MS);
   }
 
   /**
@@ -100,11 +143,8 @@ export class Pane {
   view(when) {
     const { viewport } = this.viewer;
     const current = when === "current";
-    const width = this.#slide?.width ?? 1;
-    const { x, y } = viewport.getCenter(current).times(width);
     return {
-      x,
-      y,
+      ...this.#fromViewport(viewport.getCenter(current)),
       zoom: viewport.getZoom(current) / this.#viewportZoom(1),
       rotation: ((viewport.getRotation(current) % 360) + 360) % 360,
       flip: viewport.getFlip(),
@@ -112,17 +152,21 @@ export class Pane {
   }
 
   /**
-   * Give the slide pixel that is drawn at a place in the pane.
+   * Give where a slide pixel is drawn now, in CSS pixels from the pane's top left corner.
    *
-   * @param {number} across From 0 at the left to 1 at the right.
-   * @param {number} down
+   * @param {Point} point
    */
-  placeAt(across, down) {
-    const { viewport } = this.viewer;
-    const { x, y } = viewport.getContainerSize();
-    // pointFromPixel ignores a flip.
-    const pixel = new OpenSeadragon.Point(x * (viewport.getFlip() ? 1 - across : across), y * down);
-    return viewport.pointFromPixel(pixel, true).times(this.#slide?.width ?? 1);
+  toScreen(point) {
+    return this.#mirrored(this.viewer.viewport.pixelFromPoint(this.#toViewport(point), true));
+  }
+
+  /**
+   * Give the slide pixel that is drawn now at a place in the pane.
+   *
+   * @param {Point} point
+   */
+  toSlide(point) {
+    return this.#fromViewport(this.viewer.viewport.pointFromPixel(this.#mirrored(point), true));
   }
 
   /** @param {View | null} view Null shows the whole slide, upright. */
@@ -130,11 +174,35 @@ export class Pane {
     const { viewport } = this.viewer;
     viewport.setRotation((view?.rotation ?? 0) % 360, true);
     viewport.setFlip(view?.flip ?? false);
-    if (!view || !this.#slide) return this.fit(true);
-    const { width, height } = this.#slide;
-    const centre = new OpenSeadragon.Point(clamp(view.x, 0, width), clamp(view.y, 0, height));
-    viewport.panTo(centre.divide(width), true);
-    viewport.zoomTo(this.#viewportZoom(clamp(view.zoom, ...this.zoomRange())), undefined, true);
+    const share = view ? this.#viewportZoom(view.zoom) / viewport.getHomeZoom() : 1;
+    allowZoomOut(this.viewer, clamp(share, LEAST_LINKED_ZOOM_SHARE, LEAST_ZOOM_SHARE));
+    this.#fittedZoom = NaN;
+    if (view) this.moveTo(view, true);
+    else this.fit(true);
+  }
+
+  /** @param {Point & { zoom?: number }} centre */
+  moveTo({ x, y, zoom }, immediately = false) {
+    if (!this.slide) return;
+    const { viewport } = this.viewer;
+    const { width, height } = this.slide;
+    viewport.panTo(
+      this.#toViewport({ x: clamp(x, 0, width), y: clamp(y, 0, height) }),
+      immediately,
+    );
+    if (zoom) viewport.zoomTo(this.#allowedZoom(zoom), undefined, immediately);
+  }
+
+  /**
+   * Move the view by a distance as seen on screen.
+   *
+   * @param {Point} step In CSS pixels.
+   */
+  panBy({ x, y }) {
+    const { viewport } = this.viewer;
+    const step = new OpenSeadragon.Point(viewport.getFlip() ? -x : x, y);
+    viewport.panBy(viewport.deltaPointsFromPixels(step));
+    viewport.applyConstraints();
   }
 
   /** Show the whole slide, also after the pane changes size. */
@@ -145,7 +213,7 @@ export class Pane {
 
   /** @param {number} zoom CSS pixels per slide pixel. */
   zoomTo(zoom) {
-    this.viewer.viewport.zoomTo(this.#viewportZoom(clamp(zoom, ...this.zoomRange())));
+    this.viewer.viewport.zoomTo(this.#allowedZoom(zoom));
     this.viewer.viewport.applyConstraints();
   }
 
@@ -157,6 +225,7 @@ export class Pane {
   }
 
   destroy() {
+    this.close();
     this.viewer.destroy();
     this.element.remove();
   }
@@ -167,33 +236,60 @@ export class Pane {
    * @param {number} zoom
    */
   #viewportZoom(zoom) {
-    return (zoom * (this.#slide?.width ?? 1)) / this.viewer.viewport.getContainerSize().x;
+    return (zoom * (this.slide?.width ?? 1)) / this.viewer.viewport.getContainerSize().x;
+  }
+
+  /**
+   * At exactly a half, a quarter and so on, OpenSeadragon may choose the finer of two levels: four
+   * times the tiles for no visible gain. So such a zoom is set a hair lower.
+   *
+   * @param {number} zoom
+   */
+  #allowedZoom(zoom) {
+    const allowed = clamp(zoom, ...this.zoomRange());
+    const levels = Math.log2(allowed * devicePixelRatio);
+    const isOnBoundary = levels < -0.5 && Math.abs(levels - Math.round(levels)) < 1e-8;
+    return this.#viewportZoom(allowed) * (isOnBoundary ? 1 - 1e-7 : 1);
+  }
+
+  /** @param {Point} point */
+  #toViewport({ x, y }) {
+    return new OpenSeadragon.Point(x, y * this.stretch).divide(this.slide?.width ?? 1);
+  }
+
+  /** @param {OSD.Point} point */
+  #fromViewport(point) {
+    const { x, y } = point.times(this.slide?.width ?? 1);
+    return { x, y: y / this.stretch };
+  }
+
+  /**
+   * OpenSeadragon's conversions to and from the screen ignore a flip.
+   *
+   * @param {Point} point
+   */
+  #mirrored({ x, y }) {
+    const { viewport } = this.viewer;
+    return new OpenSeadragon.Point(viewport.getFlip() ? viewport.getContainerSize().x - x : x, y);
   }
 
   /**
    * @param {Slide} slide
-   * @param {string | null} channels
-   * @returns {Promise<OSD.TiledImage>}
+   * @param {Look} look
+   * @returns {Promise<OSD.TiledImage>} Never settles if it is overtaken.
    */
-  #addImage(slide, channels) {
-    const url = new URL(slide.dzi, location.href);
-    if (channels !== null) url.searchParams.set("channels", channels);
+  #addImage(slide, look) {
+    const turn = ++this.#turn;
     return new Promise((resolve, reject) => {
       this.viewer.addTiledImage({
-        tileSource: url.href,
-        success: (/** @type {any} */ { item }) => resolve(item),
-        error: ({ message }) => reject(new Error(message)),
+        tileSource: tileSourceFor(slide, look),
+        success: (/** @type {any} */ { item }) => {
+          if (turn === this.#turn) resolve((this.image = item));
+          else queueMicrotask(() => this.viewer.world.removeItem(item));
+        },
+        error: ({ message }) => turn === this.#turn && reject(new Error(message)),
       });
     });
-  }
-
-  /** @param {...(OSD.TiledImage | null)} images */
-  #keepOnly(...images) {
-    const { world } = this.viewer;
-    for (let index = world.getItemCount() - 1; index >= 0; index--) {
-      const image = world.getItemAt(index);
-      if (!images.includes(image)) world.removeItem(image);
-    }
   }
 
   #onResize() {
@@ -203,13 +299,10 @@ export class Pane {
 
   #sizeNavigator() {
     const { navigator } = this.viewer;
-    if (!navigator || !this.#slide) return;
-    const side = Math.min(
-      NAVIGATOR_PX,
-      this.element.clientWidth / 3,
-      this.element.clientHeight / 3,
-    );
-    const aspect = clamp(this.#slide.width / this.#slide.height, 0.5, 2);
+    if (!navigator || !this.slide) return;
+    const { clientWidth, clientHeight } = this.element;
+    const side = Math.min(NAVIGATOR_PX, clientWidth / 3, clientHeight / 3);
+    const aspect = clamp(this.slide.width / (this.slide.height * this.stretch), 0.5, 2);
     navigator.setWidth(Math.round(side * Math.min(1, aspect)));
     navigator.setHeight(Math.round(side / Math.max(1, aspect)));
   }

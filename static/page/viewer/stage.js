@@ -1,103 +1,233 @@
+// The panes on the page, each joined to the plug-in: one, two side by side, or one beside
+// Compare's stock viewer.
+
 import { attach } from "../../plugin/index.js";
 import { Comparison } from "../compare/comparison.js";
 import { mostDetailedPlace } from "../compare/detail.js";
+import { find } from "../dom.js";
+import { clamp } from "../numbers.js";
 import { Pane } from "./pane.js";
+import { tileSourceFor } from "./tile-source.js";
 
 /**
- * @import { Slide } from "../shell/api.js"
+ * @import { Foreslide, Options } from "../../plugin/index.js"
  * @import { View } from "../shell/address.js"
+ * @import { Slide } from "../shell/api.js"
+ * @import { Look } from "./look.js"
  */
 
-/** Zoomed out, every tile is already here and the two sides would look alike. */
+/** Zoomed out, every tile is already here and Compare's two sides would look alike. */
 const LEAST_COMPARE_ZOOM = 0.2;
 const COMPARE_ZOOM = 0.5;
 
 /**
- * The viewer with its plug-in and, in compare mode, the stock viewer beside it.
+ * Panes come and go, so the rest of the page listens here. A side is 0, or 1 for the right-hand
+ * one of two slides.
  *
- * Switching mode replaces them, so others listen here. Events: "slide" (one opened or closed),
- * "view", "tile-failure", and the plug-in's "prediction" and "status".
+ * Events:
+ * - "slide": a pane opened or closed a slide, changed its plane, came, went or became active
+ * - "look": a pane's channels or plane changed
+ * - "view": a pane moved
+ * - "tile-failure", whose detail is the side
+ * - the plug-in's "prediction" and "status"
  */
 export class Stage extends EventTarget {
-  /** @type {Slide | null} */
-  slide = null;
-  /** @type {string | null} The tile URLs' `channels` value; null for the automatic settings. */
-  channels = null;
+  /** The side that the toolbar, the keys and the list act on. */
+  activeSide = 0;
+  /** @type {{ pane: Pane, foreslide: Foreslide }[]} */
+  #sides = [];
   /** @type {Comparison | null} */
   #comparison = null;
+  #isComparing = false;
+  /** @type {Options} Nothing is predicted until the page has said that it may be. */
+  #options = { predictions: false };
 
   constructor() {
     super();
-    this.pane = new Pane({ navigator: true });
-    this.foreslide = this.#attach(this.pane);
+    this.#addSide();
   }
 
-  get comparing() {
-    return this.#comparison !== null;
+  /** The active pane. */
+  get pane() {
+    return this.paneOn(this.activeSide);
+  }
+
+  get slide() {
+    return this.pane.slide;
+  }
+
+  get foreslide() {
+    return this.#sides[this.activeSide].foreslide;
+  }
+
+  /** The panes that show a slide, from left to right. Compare's stock viewer is not one. */
+  get panes() {
+    return this.#sides.map(({ pane }) => pane).filter(({ slide }) => slide);
+  }
+
+  get isSplit() {
+    return this.#sides.length > 1;
+  }
+
+  get isComparing() {
+    return this.#isComparing;
+  }
+
+  /** @param {number} side */
+  paneOn(side) {
+    return this.#sides[side].pane;
+  }
+
+  /** @param {Options} options The plug-in's. They also hold for later panes. */
+  configure(options) {
+    Object.assign(this.#options, options);
+    this.foreslide.configure(options);
   }
 
   /**
+   * Never settles if that side is closed first.
+   *
+   * @param {number} side
    * @param {Slide} slide
+   * @param {Look} look
    * @param {View | null} view
-   * @param {string | null} channels
    */
-  async open(slide, view, channels) {
-    this.slide = null;
-    this.channels = channels;
-    await Promise.all(this.#panes().map((pane) => pane.open(slide, channels)));
-    this.slide = slide;
-    this.pane.jumpTo(view);
-    this.#comparison?.reset();
-    this.#emit("slide");
-    this.#emit("view");
+  async open(side, slide, look, view) {
+    // In Compare both viewers start afresh, so that neither has tiles from before.
+    if (this.#isComparing || this.#comparison) this.#rebuild();
+    const panes = this.#withStock(this.paneOn(side));
+    await Promise.all(panes.map((pane) => pane.open(slide, look, view)));
+    this.#comparison?.countOnceSharp();
+    this.#prefetchPlanes(side);
+    this.#announceSlide();
   }
 
-  close() {
-    this.slide = null;
-    for (const pane of this.#panes()) pane.close();
-    this.#emit("slide");
+  /** @param {number} side */
+  close(side) {
+    for (const pane of this.#withStock(this.paneOn(side))) pane.close();
+    this.#prefetchPlanes(side);
+    this.#announceSlide();
   }
 
-  /** @param {string | null} channels */
-  async showChannels(channels) {
-    this.channels = channels;
-    await Promise.all(this.#panes().map((pane) => pane.showChannels(channels)));
+  /**
+   * @param {number} side
+   * @param {Partial<Look>} changes With none, the same look is loaded anew.
+   */
+  show(side, changes) {
+    const pane = this.paneOn(side);
+    const { plane } = pane;
+    const look = { ...pane.look, ...changes };
+    for (const each of this.#withStock(pane)) each.show(look);
+    this.#prefetchPlanes(side);
+    this.#emit("look");
+    if (look.plane !== plane) this.#announceSlide();
   }
 
-  /** Both viewers start afresh, so that neither has tiles that the other lacks. */
-  async toggleComparison() {
-    const { slide } = this;
-    if (!slide) return;
-    let view = this.pane.view("target");
-    if (!this.#comparison && view.zoom < LEAST_COMPARE_ZOOM) {
-      const { x, y } = mostDetailedPlace(this.pane);
-      view = { ...view, x, y, zoom: COMPARE_ZOOM };
+  /**
+   * @param {Pane} pane
+   * @param {number} wanted A focal plane. The nearest one that the slide has is shown.
+   */
+  showPlane(pane, wanted) {
+    const plane = clamp(wanted, 0, (pane.slide?.planes ?? 1) - 1);
+    if (plane !== pane.plane) this.show(pane === this.paneOn(0) ? 0 : 1, { plane });
+  }
+
+  /** @param {number} side */
+  activate(side) {
+    if (side === this.activeSide || side >= this.#sides.length) return;
+    this.activeSide = side;
+    this.#announceSlide();
+  }
+
+  /** @param {boolean} isSplit */
+  split(isSplit) {
+    if (isSplit === this.isSplit) return;
+    find("#stage").classList.toggle("split", isSplit);
+    if (isSplit && this.#isComparing) this.compare(false);
+    if (isSplit) this.#addSide();
+    else this.#sides.pop()?.pane.destroy();
+    this.activeSide = 0;
+    this.#announceSlide();
+  }
+
+  /**
+   * Enter or leave Compare, or start it afresh.
+   *
+   * @param {boolean} isComparing
+   */
+  async compare(isComparing) {
+    const { pane } = this;
+    const { slide, look } = pane;
+    let view = pane.view("target");
+    if (isComparing && !this.#isComparing && view.zoom < LEAST_COMPARE_ZOOM) {
+      view = { ...view, ...mostDetailedPlace(pane), zoom: COMPARE_ZOOM };
     }
-    this.pane.destroy();
-    this.#comparison?.destroy();
-    this.#comparison = this.#comparison ? null : new Comparison();
-    this.pane = new Pane({ navigator: true });
-    this.foreslide = this.#attach(this.pane);
-    await this.open(slide, view, this.channels);
+    this.#isComparing = isComparing;
+    if (slide) await this.open(0, slide, look, view);
+    else if (this.#comparison && !isComparing) this.#rebuild();
   }
 
-  #panes() {
-    return this.#comparison ? [this.#comparison.stock, this.pane] : [this.pane];
+  /** @param {Slide[]} slides The likeliest to be opened first. */
+  prefetchOverviews(slides) {
+    if (this.#comparison) return;
+    this.foreslide.prefetchOverviews(slides.map((slide) => tileSourceFor(slide)));
+  }
+
+  /** @param {number} side */
+  #prefetchPlanes(side) {
+    const { pane, foreslide } = this.#sides[side];
+    const { slide, look } = pane;
+    const planes = [look.plane + 1, look.plane - 1];
+    const sources = planes.flatMap((plane) =>
+      slide && plane >= 0 && plane < slide.planes ? tileSourceFor(slide, { ...look, plane }) : [],
+    );
+    foreslide.prefetchPlanes(sources);
+  }
+
+  #rebuild() {
+    const hadFocus = find("#panes").contains(document.activeElement);
+    this.#sides.pop()?.pane.destroy();
+    this.#comparison?.destroy();
+    this.#comparison = this.#isComparing ? new Comparison() : null;
+    this.#addSide();
+    if (hadFocus) this.pane.viewer.canvas.focus();
+    this.#announceSlide();
   }
 
   /** @param {Pane} pane */
-  #attach(pane) {
+  #withStock(pane) {
+    return this.#comparison ? [this.#comparison.stock, pane] : [pane];
+  }
+
+  #addSide() {
+    const side = this.#sides.length;
+    const pane = new Pane({ navigator: true });
+    const { viewer } = pane;
     const WebSocket = this.#comparison?.pairWith(pane);
-    const foreslide = attach(pane.viewer, { service: "./", WebSocket });
-    foreslide.addEventListener("prediction", ({ detail }) => this.#emit("prediction", detail));
+    const own = { ...this.#options, service: "./", WebSocket };
+    const foreslide = attach(viewer, side ? { ...own, shareWith: this.#sides[0].foreslide } : own);
+    this.#sides.push({ pane, foreslide });
+
+    foreslide.addEventListener("prediction", ({ detail }) =>
+      this.#emit("prediction", { ...detail, pane }),
+    );
     foreslide.addEventListener("status", () => this.#emit("status"));
-    for (const name of /** @type {const} */ (["viewport-change", "flip"])) {
-      pane.viewer.addHandler(name, () => this.slide && this.#emit("view"));
-    }
-    pane.viewer.addHandler("tile-load-failed", ({ tiledImage }) => {
-      if (pane.viewer.world.getIndexOfItem(tiledImage) >= 0) this.#emit("tile-failure");
+    foreslide.addEventListener("slide-changed", () => this.#emit("tile-failure", side));
+    viewer.addHandler("tile-load-failed", ({ tiledImage }) => {
+      if (tiledImage === pane.image) this.#emit("tile-failure", side);
     });
-    return foreslide;
+    for (const name of /** @type {const} */ (["viewport-change", "flip"])) {
+      viewer.addHandler(name, () => pane.slide && this.#emit("view"));
+    }
+    for (const name of ["pointerdown", "wheel", "focusin"]) {
+      const options = { capture: true, passive: true };
+      pane.element.addEventListener(name, () => this.activate(side), options);
+    }
+  }
+
+  #announceSlide() {
+    this.#emit("slide");
+    this.#emit("view");
   }
 
   /**

@@ -1,23 +1,16 @@
-import { create, find } from "../dom.js";
-import { rounded } from "../numbers.js";
+// The toolbar under the slide, for magnification, rotation and flip, and the scale bars.
+
+import { create, find, setText } from "../dom.js";
+import { magnificationLabel, magnificationScale, scaleBar } from "./scale.js";
 
 /**
- * @import { Slide } from "../shell/api.js"
+ * @import { Pane } from "./pane.js"
  * @import { Stage } from "./stage.js"
  */
 
-const OBJECTIVES = [2, 5, 10, 20, 40];
-const PERCENTAGES = [10, 25, 50, 100, 200];
-/** Scanners give about 10 µm a pixel over their objective's power: 0.5 at 20×, 0.25 at 40×. */
-const MICRONS_AT_1X = 10;
 const ZOOM_STEP = 2;
-const SCALE_BAR_MOST_PX = 130;
 
-/**
- * The toolbar and the scale bar.
- *
- * @param {Stage} stage
- */
+/** @param {Stage} stage */
 export function setUpViewControls(stage) {
   const target = () => stage.pane.view("target");
   const viewport = () => stage.pane.viewer.viewport;
@@ -44,7 +37,8 @@ export function setUpViewControls(stage) {
   /** @type {{ zoom: number, button: HTMLButtonElement }[]} */
   let presets = [];
   stage.addEventListener("slide", () => {
-    find("#view-controls").hidden = !stage.slide;
+    find("#view-controls").hidden = find("#tool-slot").hidden = !stage.panes.length;
+    find("#toolbar").hidden = !stage.slide;
     if (!stage.slide) return;
     const { steps, unit, atFullSize } = magnificationScale(stage.slide);
     presets = steps.map((step, index) => {
@@ -58,41 +52,30 @@ export function setUpViewControls(stage) {
   });
 
   stage.addEventListener("view", () => {
+    drawScaleBar(find("#scale-bar"), stage.paneOn(0));
+    drawScaleBar(find("#second-scale-bar"), stage.isSplit ? stage.paneOn(1) : null);
     if (!stage.slide) return;
-    const { unit, atFullSize } = magnificationScale(stage.slide);
     const { zoom, flip } = target();
     const [least, most] = stage.pane.zoomRange();
-    find("#magnification").textContent = `${rounded(zoom * atFullSize, 2)}${unit}`;
+    setText("#magnification", magnificationLabel(stage.slide, zoom));
     for (const preset of presets) {
       preset.button.ariaPressed = `${Math.abs(zoom / preset.zoom - 1) < 0.01}`;
       preset.button.disabled = preset.zoom < least || preset.zoom > most;
     }
     find("#flip").ariaPressed = `${flip}`;
     if (document.activeElement !== angle) angle.valueAsNumber = seenAngle();
-    drawScaleBar(stage.slide, stage.pane.view("current").zoom);
   });
 }
 
-/** @param {Slide} slide */
-function magnificationScale({ magnification, microns_per_pixel: microns }) {
-  const power = magnification ?? (microns && MICRONS_AT_1X / microns);
-  return power
-    ? { steps: OBJECTIVES, unit: "×", atFullSize: power }
-    : { steps: PERCENTAGES, unit: "%", atFullSize: 100 };
-}
-
 /**
- * @param {Slide} slide
- * @param {number} zoom
+ * @param {HTMLElement} bar
+ * @param {Pane | null} pane
  */
-function drawScaleBar({ microns_per_pixel: microns }, zoom) {
-  const perScreenPixel = (microns ?? 1) / zoom;
-  const most = SCALE_BAR_MOST_PX * perScreenPixel;
-  const decade = 10 ** Math.floor(Math.log10(most));
-  const length = rounded(decade * ([5, 2].find((step) => step * decade <= most) ?? 1), 1);
-  const metric = length >= 1000 ? `${length / 1000} mm` : `${length} µm`;
-  const label = microns ? metric : `${length} px`;
-  find("#scale-rule").style.width = `${length / perScreenPixel}px`;
-  find("#scale-length").textContent = label;
-  find("#scale-bar").ariaLabel = `Scale bar: ${label}`;
+function drawScaleBar(bar, pane) {
+  bar.hidden = !pane?.slide;
+  if (!pane?.slide) return;
+  const { label, widthPx } = scaleBar(pane.slide, pane.view("current").zoom);
+  find("div", bar).style.width = `${widthPx}px`;
+  setText(`#${bar.id} span`, label);
+  bar.ariaLabel = `Scale bar: ${label}`;
 }

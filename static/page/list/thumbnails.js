@@ -1,0 +1,53 @@
+// Loads the thumbnails of the rows in sight, a few at a time, and again after an outage.
+
+import { service } from "../shell/service.js";
+
+/** @import { ServiceError } from "../shell/service.js" */
+
+/** A browser has six connections to a server, and slow thumbnails must not take them all. */
+const AT_ONCE = 3;
+
+let loading = 0;
+
+/**
+ * Fill the images in `list` that have a `data-src`. Their `data-state` tells how far each has got.
+ *
+ * @param {HTMLElement} list
+ */
+export function loadThumbnails(list) {
+  for (const image of list.querySelectorAll("img")) {
+    if (loading >= AT_ONCE) return;
+    if (!image.dataset.state) load(image, list);
+  }
+}
+
+/**
+ * @param {HTMLImageElement} image
+ * @param {HTMLElement} list
+ */
+async function load(image, list) {
+  image.dataset.state = "loading";
+  loading += 1;
+  try {
+    const picture = await service.download(image.dataset.src ?? "");
+    image.onload = image.onerror = () => URL.revokeObjectURL(image.src);
+    image.src = URL.createObjectURL(picture);
+    image.dataset.state = "loaded";
+  } catch (error) {
+    image.dataset.state = "failed";
+    if (/** @type {ServiceError} */ (error).mayPass) retry(image, list);
+  }
+  loading -= 1;
+  loadThumbnails(list);
+}
+
+/**
+ * @param {HTMLImageElement} image
+ * @param {HTMLElement} list
+ */
+async function retry(image, list) {
+  do await service.nextAnswer();
+  while (image.isConnected && !list.clientHeight);
+  delete image.dataset.state;
+  loadThumbnails(list);
+}

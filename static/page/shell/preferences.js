@@ -1,0 +1,60 @@
+// The choices that last in this browser, kept in localStorage and shared by its tabs.
+
+/**
+ * @typedef {object} Choices
+ * @property {boolean} predictions
+ * @property {"thrifty" | "balanced" | "generous" | null} budget Null leaves it to the plug-in.
+ * @property {boolean} folders Whether the slide list is browsed by folder.
+ * @property {string | null} person The random label of this browser's recordings.
+ */
+
+const KEY = "foreslide.preferences";
+const FORMAT_VERSION = 1;
+const BUDGETS = ["thrifty", "balanced", "generous"];
+
+/** Fires "change". */
+class Preferences extends EventTarget {
+  #stored = readStored();
+
+  constructor() {
+    super();
+    window.addEventListener("storage", ({ key }) => {
+      if (key !== KEY) return;
+      this.#stored = readStored();
+      this.dispatchEvent(new Event("change"));
+    });
+  }
+
+  /** @returns {Choices} */
+  get chosen() {
+    const { predictions, budget, folders, person } = this.#stored;
+    return {
+      predictions: predictions !== false,
+      budget: BUDGETS.includes(budget) ? budget : null,
+      folders: folders === true,
+      person: typeof person === "string" ? person : null,
+    };
+  }
+
+  /** @param {Partial<Choices>} changes */
+  choose(changes) {
+    this.#stored = { version: FORMAT_VERSION, ...this.#stored, ...changes };
+    try {
+      localStorage.setItem(KEY, JSON.stringify(this.#stored));
+    } catch {
+      // A browser may deny storage, as to a framed page. The choice then lasts until a reload.
+    }
+    this.dispatchEvent(new Event("change"));
+  }
+}
+
+/** @returns {Record<string, any>} */
+function readStored() {
+  try {
+    return { ...JSON.parse(localStorage.getItem(KEY) ?? "{}") };
+  } catch {
+    return {};
+  }
+}
+
+export const preferences = new Preferences();

@@ -1,0 +1,76 @@
+// A slide's look is what decides its tiles' pixels: the channel settings and the focal plane.
+// This module turns a look into the fields of a link or a tile URL, and back.
+
+import { clamp } from "../numbers.js";
+
+/**
+ * @import { Place } from "../shell/address.js"
+ * @import { Channel, Slide } from "../shell/api.js"
+ *
+ * @typedef {{ channels: Channel[], plane: number }} Look
+ * @typedef {Pick<Place, "channels" | "hidden" | "plane">} LookFields
+ */
+
+/**
+ * @param {Slide} slide
+ * @param {LookFields} fields From a link, so what makes no sense in them is passed over.
+ * @returns {Look}
+ */
+export function readLook(slide, { channels, hidden, plane } = {}) {
+  return {
+    channels: slide.channels.map((channel) => ({
+      ...channel,
+      ...decode(hidden, channel),
+      ...decode(channels, channel),
+      visible: channels == null ? channel.visible : entryOf(channels, channel) !== undefined,
+    })),
+    plane: clamp(plane ?? slide.default_plane, 0, slide.planes - 1),
+  };
+}
+
+/**
+ * Each field is null while it has the slide's default.
+ *
+ * @param {Slide} slide
+ * @param {Look} look
+ * @returns {LookFields}
+ */
+export function lookFields(slide, { channels, plane }) {
+  const [shown, shownByDefault] = [channels, slide.channels].map((all) =>
+    encode(all.filter(({ visible }) => visible)),
+  );
+  const hidden = channels.filter(
+    (channel, at) => !channel.visible && encode([channel]) !== encode([slide.channels[at]]),
+  );
+  return {
+    channels: shown === shownByDefault ? null : shown,
+    hidden: encode(hidden) || null,
+    plane: plane === slide.default_plane ? null : plane,
+  };
+}
+
+/** @param {Channel[]} channels */
+function encode(channels) {
+  return channels
+    .map(({ index, color, low, high }) => `${index}:${color.slice(1)}:${low}:${high}`)
+    .join(",");
+}
+
+/**
+ * @param {string | null | undefined} field
+ * @param {Channel} channel
+ */
+function entryOf(field, { index }) {
+  return field?.split(",").find((entry) => entry.startsWith(`${index}:`));
+}
+
+/**
+ * @param {string | null | undefined} field
+ * @param {Channel} channel
+ * @returns {Partial<Channel>}
+ */
+function decode(field, channel) {
+  const [, color = "", ...window] = entryOf(field, channel)?.split(":") ?? [];
+  const [low, high] = window.map((value) => clamp(Number(value), channel.minimum, channel.maximum));
+  return /^[0-9a-f]{6}$/i.test(color) && low < high ? { color: `#${color}`, low, high } : {};
+}
