@@ -14,6 +14,7 @@ Rgb = tuple[int, int, int]
 WHITE: Rgb = (255, 255, 255)
 BLACK: Rgb = (0, 0, 0)
 DEFAULT_TILE_SIZE = 256
+SIDE_IMAGES = ("label", "macro")
 
 
 class Box(NamedTuple):
@@ -47,6 +48,8 @@ class Stain(NamedTuple):
     limits: tuple[float, float] | None = None
     """The range that its intensities can take."""
     visible: bool | None = None
+    white: float | None = None
+    """For a grey picture that is stored as a negative, the intensity of white once turned back."""
 
 
 class Patch(NamedTuple):

@@ -1,7 +1,6 @@
 """Our parsers, on seeded random input: each gives a sound result or a `SlideError`."""
 
 from contextlib import suppress
-from urllib.parse import urlencode
 
 import imagecodecs
 import numpy as np
@@ -10,12 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.harness.slides import picture
-from foreslide.app.service.slide_api.urls import parse_tile_url
 from foreslide.app.slides import SlideError
 from foreslide.app.slides.formats.deepzoom import parse_descriptor
 from foreslide.app.slides.formats.grid import Grid
 from foreslide.app.slides.formats.jpeg import parse_jpeg_header, standalone_jpeg
-from foreslide.app.slides.formats.tiff.metadata import parse_aperio, parse_ome, parse_qptiff
+from foreslide.app.slides.formats.jpeg2000 import halved_codestream
+from foreslide.app.slides.formats.metadata import microns_per, parse_date, parse_xml
+from foreslide.app.slides.formats.tiff.metadata import parse_aperio, parse_qptiff
+from foreslide.app.slides.formats.tiff.ome import describe
 from foreslide.app.slides.reader import Box
 from foreslide.app.slides.rendering.channels import composite, parse_channels
 from tests.slides.viewer import decode
@@ -45,28 +46,6 @@ def damaged(draw, whole):
         at = draw(st.integers(0, len(whole)))
         whole = whole[:at] + draw(junk) + whole[at + draw(st.integers(0, 4)) :]
     return whole
-
-
-@seeded
-@given(
-    st.integers(0, 99),
-    st.integers(0, 10**8),
-    st.integers(0, 10**8),
-    st.text(st.characters(codec="utf-8")),
-)
-def test_a_tile_url_reads_back(level, column, row, channels):
-    query = urlencode({"other": "?", "channels": channels, "v": "7"})
-    url = f"https://host/lab/v1/slides/ab12/slide_files/{level}/{column}_{row}.jpeg?{query}"
-    assert parse_tile_url(url)[:4] == ("ab12", (level, column, row), channels, "7")
-
-
-@seeded
-@given(damaged("/v1/slides/ab12/slide_files/10/3_4.jpeg?channels=0"))
-def test_a_damaged_tile_url_names_no_path(url):
-    with suppress(SlideError):
-        address = parse_tile_url(url)
-        assert address.slide_id.isalnum()
-        assert min(address.place) >= 0
 
 
 @seeded
@@ -124,20 +103,58 @@ def test_a_subsampled_jpeg_is_ycbcr_whatever_its_container_says():
     assert np.array_equal(decode(jpeg), decode(JPEG))
 
 
+def parse_ome(xml):
+    root = parse_xml(xml)
+    return [describe(root, image) for image in ([] if root is None else root.findall("Image"))]
+
+
 def test_ome_units_objectives_and_colors():
-    assert parse_ome(OME, "") == ("ome-tiff", 0.25, 40, (("Cy3", (255, 255, 0)),))
+    (ome,) = parse_ome(OME)
+    assert (ome.microns_per_pixel, ome.magnification) == (0.25, 40)
+    assert [stain[:2] for stain in ome.stains] == [("Cy3", (255, 255, 0))]
 
 
 @seeded
-@given(damaged(OME), damaged(QPTIFF), damaged("Aperio|AppMag = 20|MPP = 0.499"))
+@given(damaged(OME), damaged(QPTIFF), damaged("Aperio|AppMag = 20|MPP = 0.499|Date = 12/29/09"))
 def test_damaged_metadata_is_sound_or_absent(ome, qptiff, aperio):
-    for _, microns, power, stains in (
-        parse_ome(ome, ""),
-        parse_qptiff([qptiff]),
-        parse_aperio(aperio),
-    ):
-        assert all(number is None or number > 0 for number in (microns, power))
-        assert all(len(bytes(stain.color)) == 3 for stain in stains if stain.color)
+    for found in (*parse_ome(ome), parse_qptiff([qptiff]), parse_aperio(aperio)):
+        assert all(n is None or n > 0 for n in (found.microns_per_pixel, found.magnification))
+        assert all(len(bytes(stain.color)) == 3 for stain in found.stains if stain.color)
+
+
+@pytest.mark.parametrize(
+    ("microns", "spellings"),
+    [
+        (1, ["µm", "μm", "um", "\\u00B5m", "micron", "Microns", "micrometer", "micrometres"]),
+        (1e-4, ["Å", "angstrom"]),
+        (1e3, ["mm", "millimeter"]),
+        (25400, ["in", "inch", "inches"]),
+        (None, ["pixel", "pixels", "reference frame", "", "ms", None]),
+    ],
+)
+def test_units_are_known_as_programs_spell_them(microns, spellings):
+    assert {microns_per(spelling) for spelling in spellings} == {microns}
+
+
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        ("2020:10:30 13:32:10", "2020-10-30T13:32:10"),
+        ("20201030133210.25+0100", "2020-10-30T13:32:10+01:00"),
+        ("2020-10-30T13:32:10.7375777Z", "2020-10-30T13:32:10+00:00"),
+        ("03/10/2020 13:32:10", "2020-10-03T13:32:10"),
+        ("2020/10/30", "2020-10-30"),
+        ("0000:00:00 00:00:00", None),
+    ],
+)
+def test_dates_are_given_in_iso_8601(text, date):
+    assert parse_date(text) == date
+
+
+@seeded
+@given(damaged(imagecodecs.jpeg2k_encode(picture(64, 64), 40, codecformat="j2k")[:160]))
+def test_a_damaged_jpeg_2000_header_is_declined_or_only_shortened(data):
+    assert len(halved_codestream(data) or b"") <= len(data)
 
 
 @seeded

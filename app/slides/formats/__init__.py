@@ -1,19 +1,24 @@
 """One reader for each family of formats, and the choice between them."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 import openslide
 
 from ..cache import SlideCache
 from ..errors import SlideError
+from ..files import SlideFile
 from ..reader import Reader
+from ..sources.local_file import LocalFile
 from .deepzoom import DeepZoomReader
-from .dicom import DicomReader
-from .picture import PICTURE_SUFFIXES, PictureReader
+from .dicom import DicomReader, may_be_dicom
+from .limits import check_levels
+from .notices import DAMAGED_METADATA
+from .picture import PICTURE_SUFFIXES, open_picture
 from .scanner import ScannerReader
-from .tiff.layout import OtherReaderError
-from .tiff.reader import TiffReader
+from .tiff.files import ScannerTiffError
+from .tiff.reader import open_tiff
 from .unsupported import UNSUPPORTED
 
 __all__ = ["PLAIN_SUFFIXES", "SLIDE_SUFFIXES", "UNSUPPORTED", "Readers"]
@@ -30,41 +35,68 @@ _PLAIN_TIFF_VENDORS = {None, "aperio", "generic-tiff"}
 
 
 class Readers:
-    def __init__(self, openslide_cache_bytes: int, is_served: Callable[[str], bool]) -> None:
+    def __init__(
+        self, openslide_cache_bytes: int, is_served: Callable[[str], bool] = lambda _: False
+    ) -> None:
         self._openslide_cache = openslide.OpenSlideCache(openslide_cache_bytes)
         self._is_served = is_served
 
-    def open(self, path: Path, cache: SlideCache) -> Reader:
-        reader = self._choose(path, cache)
-        # A slide that is served by its own name brings along the parts that lie beside it.
-        folder = path.parent.resolve()
-        for part in reader.info.parts:
-            if not (Path(part).resolve().is_relative_to(folder) or self._is_served(part)):
-                raise SlideError(f"its part {Path(part).name} lies outside the served paths")
+    def open(self, file: SlideFile | Path, cache: SlideCache) -> Reader:
+        if isinstance(file, Path):
+            local = LocalFile(file, self._is_served)
+            reader = self.open(local, cache)
+            for part in reader.info.parts:
+                local.sibling(part)
+            parts = {*reader.info.parts, *local.parts} - {str(file)}
+            reader.info = replace(reader.info, parts=tuple(sorted(parts)))
+            return reader
+        reader = self._choose(file, cache)
+        check_levels(reader.info)
         return reader
 
-    def _choose(self, path: Path, cache: SlideCache) -> Reader:
-        suffix = path.suffix.lower()
-        with path.open("rb") as file:
-            signature = file.read(4)
-        if not signature:
+    def _choose(self, file: SlideFile, cache: SlideCache) -> Reader:
+        suffix = PurePosixPath(file.name).suffix.lower()
+        if suffix in UNSUPPORTED:
+            raise SlideError(UNSUPPORTED[suffix])
+        if not file.size:
             raise SlideError("the file is empty")
         if suffix == ".dzi":
-            return DeepZoomReader(path)
+            return DeepZoomReader(file)
+        if file.path is None and (suffix in _SCANNER_SUFFIXES or may_be_dicom(file.name)):
+            return self._by_openslide(file.local_path(), suffix, cache)
+        vendor = openslide.OpenSlide.detect_format(file.path) if file.path else None
+        if vendor in _PLAIN_TIFF_VENDORS and file.read(0, min(file.size, 2)) in (b"II", b"MM"):
+            return self._tiff(file, suffix, cache, openslide_knows_it=vendor is not None)
+        if vendor is None and suffix in PLAIN_SUFFIXES:
+            return open_picture(file, cache)
+        if file.path is None:
+            raise _other_content(suffix)
+        return self._by_openslide(file.path, suffix, cache)
+
+    def _tiff(
+        self, file: SlideFile, suffix: str, cache: SlideCache, *, openslide_knows_it: bool
+    ) -> Reader:
+        try:
+            return open_tiff(file, cache)
+        except ScannerTiffError:
+            return self._by_openslide(file.local_path(), suffix, cache)
+        except (OSError, SlideError):
+            raise
+        except Exception:  # OpenSlide may yet open what tifffile trips over.
+            if not openslide_knows_it:
+                raise
+        reader = self._by_openslide(file.local_path(), suffix, cache)
+        reader.info = replace(reader.info, notices=(DAMAGED_METADATA,))
+        return reader
+
+    def _by_openslide(self, path: Path, suffix: str, cache: SlideCache) -> Reader:
         vendor = openslide.OpenSlide.detect_format(path)
         if vendor == "dicom":
             return DicomReader(path, self._openslide_cache, cache)
-        if vendor in _PLAIN_TIFF_VENDORS and signature[:2] in (b"II", b"MM"):
-            try:
-                return TiffReader(path, cache, self._is_served)
-            except OtherReaderError:
-                if vendor is None:
-                    return PictureReader(path, cache)
-            except Exception as error:  # OpenSlide may yet open what tifffile trips over.
-                if vendor is None or isinstance(error, SlideError):
-                    raise
-        if vendor:
-            return ScannerReader(path, self._openslide_cache)
-        if suffix in PLAIN_SUFFIXES:
-            return PictureReader(path, cache)
-        raise SlideError(f"its content is not that of a {suffix} slide, or a part of it is missing")
+        if vendor is None:
+            raise _other_content(suffix)
+        return ScannerReader(path, self._openslide_cache)
+
+
+def _other_content(suffix: str) -> SlideError:
+    return SlideError(f"its content is not that of a {suffix} slide, or a part of it is missing")

@@ -1,7 +1,6 @@
 """An existing Deep Zoom folder, whose tiles are served as they are."""
 
 import io
-from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -9,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import SlideError, UnreadableTileError
+from ..files import SlideFile
 from ..reader import Box, Level, Pixels, Reader, SlideInfo
 from .limits import check_declared_size
 from .picture import on_white
@@ -56,18 +56,15 @@ def parse_descriptor(xml: bytes) -> Descriptor:
 
 
 class DeepZoomReader(Reader):
-    def __init__(self, path: Path) -> None:
-        with path.open("rb") as file:
-            width, height, tile_size, overlap, suffix = parse_descriptor(
-                file.read(MAX_DESCRIPTOR_BYTES)
-            )
+    def __init__(self, file: SlideFile) -> None:
+        xml = file.read(0, min(file.size, MAX_DESCRIPTOR_BYTES))
+        width, height, tile_size, overlap, suffix = parse_descriptor(xml)
+        self._file = file
         self._suffix = suffix
-        self._folder = path.parent.resolve() / f"{path.stem}_files"
+        self._folder = f"{file.name.rpartition('.')[0]}_files"
         self._top_zoom = (max(width, height) - 1).bit_length()
-        if self._folder.is_symlink() or not (self._folder / str(self._top_zoom)).is_dir():
-            raise SlideError(
-                f"its folder {self._folder.name}/{self._top_zoom} is missing or a link"
-            )
+        if not self._has_tiles():
+            raise SlideError(f"its folder {self._folder}/{self._top_zoom} is missing or a link")
         scales = [2**level for level in range(self._top_zoom + 1)]
         self.info = SlideInfo(
             format="deepzoom",
@@ -84,13 +81,12 @@ class DeepZoomReader(Reader):
         if not wait:  # Even finding one file among so many may need the disk.
             raise BlockingIOError
         column, row = (-(-edge // self.info.tile_size) for edge in box[:2])
-        path = self._folder / str(self._top_zoom - level) / f"{column}_{row}.{self._suffix}"
-        # Converters link all blank tiles to one file, so a link is fine while it stays inside.
-        if not path.is_file() or not path.resolve().is_relative_to(self._folder):
+        name = f"{self._folder}/{self._top_zoom - level}/{column}_{row}.{self._suffix}"
+        most = 8 * box.size[0] * box.size[1] + _MAX_METADATA_BYTES
+        if (data := self._file.read_beside(name, 0, most + 1)) is None:
             return None
-        if path.stat().st_size > 8 * box.size[0] * box.size[1] + _MAX_METADATA_BYTES:
+        if len(data) > most:
             raise UnreadableTileError("the tile's file is far too long")
-        data = path.read_bytes()
         if not data.startswith(_SIGNATURES):
             raise UnreadableTileError("the tile's file is not an image")
         return data
@@ -106,3 +102,10 @@ class DeepZoomReader(Reader):
                 return on_white(image)[: box.size[1], : box.size[0]]
         except (OSError, SyntaxError, ValueError) as error:
             raise UnreadableTileError("the tile's file is corrupt") from error
+
+    def _has_tiles(self) -> bool:
+        if self._file.path is None:  # A bucket has no folders, so look for any first tile.
+            levels = range(self._top_zoom, -1, -1)
+            return any(self.stored_tile(level, Box(0, 0, 1, 1)) for level in levels)
+        folder = self._file.path.parent / self._folder
+        return not folder.is_symlink() and (folder / str(self._top_zoom)).is_dir()

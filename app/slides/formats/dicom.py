@@ -11,11 +11,13 @@ import openslide
 from numpy.typing import NDArray
 
 from ..cache import SlideCache
-from ..errors import UnreadableTileError
+from ..errors import STORAGE_FAULTS, SlideError, UnreadableTileError
+from ..files import SlideFile
 from ..reader import Box, Pixels
-from .files import read_bytes
+from ..sources.local_file import LocalFile
 from .grid import Grid
-from .jpeg import decode_jpeg, standalone_jpeg
+from .jpeg import decode_jpeg, halved_jpeg, standalone_jpeg
+from .notices import CUT_SHORT, FINEST_LEVEL_MISSING
 from .scanner import ScannerReader
 
 WHOLE_SLIDE_IMAGE = "1.2.840.10008.5.1.4.1.1.77.1.6"
@@ -24,6 +26,8 @@ _SERIES_UID_TAG = 0x0020000E
 _PIXEL_DATA_HEADER_BYTES = 12
 _ITEM_HEADER_BYTES = 8
 _MAX_FRAME_BYTES = 2**24
+_END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
+_END_SEARCH_BYTES = 512
 
 
 def may_be_dicom(name: str) -> bool:
@@ -32,32 +36,43 @@ def may_be_dicom(name: str) -> bool:
 
 
 def slide_series(path: str) -> str | None:
-    """Give the series that a file belongs to, if it is one level of a whole-slide image."""
+    """Give the series that a file belongs to, if it is one level of a whole-slide image.
+
+    Raises `SlideError` for a file that should be DICOM but whose header is damaged.
+    """
     from pydicom.filereader import read_partial  # Slow to import, and most folders hold no DICOM.
 
     try:
-        with Path(path).open("rb") as file:
-            header = read_partial(file, stop_when=lambda tag, *_: tag > _SERIES_UID_TAG)
-        is_level = header.SOPClassUID == WHOLE_SLIDE_IMAGE and "VOLUME" in header.ImageType
-        return str(header.SeriesInstanceUID) if is_level else None
-    except Exception:  # Whatever is wrong with it, it is no slide.
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError:
         return None
+    with file:
+        if file.read(132)[128:] != b"DICM" and not path.lower().endswith((".dcm", ".dicom")):
+            return None
+        try:
+            file.seek(0)
+            header = read_partial(file, lambda tag, *_: tag > _SERIES_UID_TAG, force=True)
+            kind = header.get("SOPClassUID") or header.file_meta.MediaStorageSOPClassUID
+            is_level = kind == WHOLE_SLIDE_IMAGE and "VOLUME" in header.ImageType
+            return str(header.SeriesInstanceUID) if is_level else None
+        except Exception as error:  # A damaged header can make a parser raise anything at all.
+            raise SlideError("its DICOM header is damaged or cut short") from error
 
 
 class _Frames(NamedTuple):
     """A level whose frames are JPEG tiles that simply follow one another in rows."""
 
-    path: str
+    file: SlideFile
     grid: Grid
     starts: NDArray[np.int64]
     rgb: bool
 
-    def jpeg(self, index: int, *, wait: bool = True) -> bytes | None:
+    def jpeg(self, index: int, *, rows: int | None = None, wait: bool = True) -> bytes | None:
         start = int(self.starts[index])
-        declared = int.from_bytes(read_bytes(self.path, start + 4, 4, wait=wait), "little")
+        declared = int.from_bytes(self.file.read(start + 4, 4, wait=wait), "little")
         length = min(declared, _MAX_FRAME_BYTES)
-        data = read_bytes(self.path, start + _ITEM_HEADER_BYTES, length, wait=wait)
-        return standalone_jpeg(data, self.grid.block_size, tables=None, rgb=self.rgb)
+        data = self.file.read(start + _ITEM_HEADER_BYTES, length, wait=wait)
+        return standalone_jpeg(data, self.grid.block_size, tables=None, rgb=self.rgb, rows=rows)
 
     def decode(self, index: int) -> Pixels:
         if not (jpeg := self.jpeg(index)):
@@ -75,8 +90,12 @@ class DicomReader(ScannerReader):
     def __init__(self, path: Path, shared: openslide.OpenSlideCache, cache: SlideCache) -> None:
         super().__init__(path, shared)
         self._blocks = cache
-        files = _series_files(path)
-        self.info = replace(self.info, parts=tuple(sorted(map(str, files))))
+        files, damaged = _series_files(path)
+        notices = _damage(files, damaged, self.info.levels[0].width)
+        if self.info.properties.get("dicom.ImageType[3]") == "RESAMPLED":
+            notices.append(FINEST_LEVEL_MISSING)
+        parts = tuple(sorted(map(str, files + damaged)))
+        self.info = replace(self.info, parts=parts, notices=tuple(dict.fromkeys(notices)))
         found = [frames for file in files if (frames := _index_frames(file))]
         self._frames: dict[int, _Frames] = {}
         for index, level in enumerate(self.info.levels):
@@ -85,13 +104,21 @@ class DicomReader(ScannerReader):
                 self._frames[index] = matches[0]
 
     def stores_tile(self, level: int, box: Box) -> bool:
-        return level in self._frames and self._frames[level].grid.whole_block_at(box) is not None
+        frames = self._frames.get(level)
+        return frames is not None and frames.grid.full_width_block_at(box) is not None
 
     def stored_tile(self, level: int, box: Box, *, wait: bool = True) -> bytes | None:
         frames = self._frames.get(level)
-        if frames is None or (index := frames.grid.whole_block_at(box)) is None:
+        if frames is None or (index := frames.grid.full_width_block_at(box)) is None:
             return None
-        return frames.jpeg(index, wait=wait)
+        return frames.jpeg(index, rows=box.size[1], wait=wait)
+
+    def read_halved(self, level: int, box: Box) -> Pixels | None:
+        frames = self._frames.get(level)
+        if frames is None or (index := frames.grid.block_at(box)) is None:
+            return None
+        jpeg = frames.jpeg(index)
+        return halved_jpeg(jpeg, frames.grid.block_size, box.size) if jpeg else None
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         if not (frames := self._frames.get(level)):
@@ -103,11 +130,48 @@ class DicomReader(ScannerReader):
         return frames.grid.assemble(box, block)
 
 
-def _series_files(path: Path) -> list[Path]:
-    """Any one file stands for its whole series, as it does to OpenSlide."""
-    series = slide_series(str(path))
-    others = (file for file in path.parent.iterdir() if may_be_dicom(file.name) and file.is_file())
-    return [file for file in others if slide_series(str(file)) == series]
+def _series_files(path: Path) -> tuple[list[Path], list[Path]]:
+    """Find the levels of a file's series, and the files beside it that are too damaged to tell."""
+    series, files, damaged = slide_series(str(path)), [], []
+    for file in sorted(path.parent.iterdir()):
+        if may_be_dicom(file.name) and not file.name.startswith(".") and file.is_file():
+            try:
+                if slide_series(str(file)) == series:
+                    files.append(file)
+            except SlideError:
+                damaged.append(file)
+    return files, damaged
+
+
+def _damage(files: list[Path], damaged: list[Path], shown_width: int) -> list[str]:
+    """OpenSlide passes over a level that it cannot read, and shows the rest as a whole slide."""
+    from pydicom import dcmread
+
+    notices, unreadable = [], list(damaged)
+    for path in files:
+        try:
+            with path.open("rb") as file:
+                header = dcmread(file, stop_before_pixels=True)
+                if header.TotalPixelMatrixColumns > shown_width:
+                    notices.append(FINEST_LEVEL_MISSING)
+                if header.file_meta.TransferSyntaxUID.is_encapsulated:
+                    file.seek(-_END_SEARCH_BYTES, os.SEEK_END)
+                    is_whole = _END_OF_FRAMES in file.read()
+                else:
+                    file.seek(_PIXEL_DATA_HEADER_BYTES - 4, os.SEEK_CUR)
+                    length = int.from_bytes(file.read(4), "little")
+                    is_whole = length > 0 and file.tell() + length <= path.stat().st_size
+            if not is_whole:
+                notices.append(CUT_SHORT)
+        except Exception:  # A damaged header can make a parser raise anything at all.
+            unreadable.append(path)
+    if unreadable:
+        names = ", ".join(path.name for path in unreadable[:3])
+        notices.append(
+            f"A DICOM file in its folder is damaged ({names}), so the slide may be shown with "
+            "less detail than was scanned."
+        )
+    return notices
 
 
 def _index_frames(path: Path) -> _Frames | None:
@@ -125,7 +189,9 @@ def _index_frames(path: Path) -> _Frames | None:
             file.seek(_PIXEL_DATA_HEADER_BYTES, os.SEEK_CUR)
             offsets = parse_basic_offsets(file)
             starts = np.add(offsets, file.tell()) if offsets else np.array(parse_fragments(file)[1])
-        frames = _Frames(str(path), grid, starts, header.PhotometricInterpretation == "RGB")
+        frames = _Frames(LocalFile(path), grid, starts, header.PhotometricInterpretation == "RGB")
         return frames if len(starts) == grid.blocks and frames.jpeg(0) else None
+    except STORAGE_FAULTS:
+        raise
     except Exception:  # OpenSlide has accepted the slide, and decodes what is not found here.
         return None

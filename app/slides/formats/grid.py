@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..reader import Box, Pixels
+from ..work import checkpoint
 
 
 class Grid(NamedTuple):
@@ -39,24 +40,36 @@ class Grid(NamedTuple):
         index = box.top // self.block_height * self.columns + box.left // self.block_width
         return index if self.box(index) == box else None
 
-    def whole_block_at(self, box: Box) -> int | None:
-        """Find the block that is exactly this box, with no padding."""
-        return self.block_at(box) if box.size == self.block_size else None
+    def full_width_block_at(self, box: Box) -> int | None:
+        """Find the block whose image is exactly this box, with no padding on its right."""
+        return self.block_at(box) if box.right - box.left == self.block_width else None
+
+    def blocks_under(self, box: Box) -> list[int]:
+        rows = range(box.top // self.block_height, (box.bottom - 1) // self.block_height + 1)
+        columns = range(box.left // self.block_width, (box.right - 1) // self.block_width + 1)
+        return [row * self.columns + column for row, column in product(rows, columns)]
 
     def assemble(self, box: Box, block: Callable[[int], Pixels]) -> Pixels:
         """Cut a box out of the blocks that it touches."""
-        rows = range(box.top // self.block_height, (box.bottom - 1) // self.block_height + 1)
-        columns = range(box.left // self.block_width, (box.right - 1) // self.block_width + 1)
-        parts = []
-        for row, column in product(rows, columns):
-            x, y = box.left - column * self.block_width, box.top - row * self.block_height
-            part = block(row * self.columns + column)
-            part = part[max(y, 0) : y + box.size[1], max(x, 0) : x + box.size[0]]
-            parts.append((max(-x, 0), max(-y, 0), part))
-        first = parts[0][2]
-        if len(parts) == 1:
-            return first
-        pixels = np.empty((*box.size[::-1], *first.shape[2:]), first.dtype)
-        for left, top, part in parts:
-            pixels[top : top + part.shape[0], left : left + part.shape[1]] = part
+        return self.assemble_parts(box, lambda index, part: crop(block(index), part))
+
+    def assemble_parts(self, box: Box, read: Callable[[int, Box], Pixels]) -> Pixels:
+        """Like `assemble`, with `read` giving only the wanted box within each block."""
+        pixels = None
+        for index in self.blocks_under(box):
+            checkpoint()
+            left, top, right, bottom = self.box(index)
+            x, y = max(box.left, left), max(box.top, top)
+            far = min(box.right, right) - left, min(box.bottom, bottom) - top
+            part = read(index, Box(x - left, y - top, *far))
+            if part.shape[1::-1] == box.size:
+                return part
+            if pixels is None:
+                pixels = np.empty((*box.size[::-1], *part.shape[2:]), part.dtype)
+            pixels[y - box.top :, x - box.left :][: part.shape[0], : part.shape[1]] = part
+        assert pixels is not None
         return pixels
+
+
+def crop(pixels: Pixels, box: Box) -> Pixels:
+    return pixels[box.top : box.bottom, box.left : box.right]

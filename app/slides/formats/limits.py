@@ -1,11 +1,14 @@
-"""How much may be decoded in one piece, whatever a file declares."""
+"""Limits on the work and memory that a file can ask for by declaring a large size."""
 
 import io
+from itertools import pairwise
 
 from PIL import Image
 
 from ..cache import SlideCache
 from ..errors import SlideError, UnreadableTileError
+from ..reader import DEFAULT_TILE_SIZE, SlideInfo
+from .notices import CUT_SHORT
 
 MAX_UNTILED_MEGAPIXELS = 100
 MAX_COARSEST_LEVEL_MEGAPIXELS = 500
@@ -19,12 +22,20 @@ def check_untiled(width: int, height: int) -> None:
     _check_area(width, height, MAX_UNTILED_MEGAPIXELS, "an image that is not stored in tiles")
 
 
-def check_coarsest_level(width: int, height: int) -> None:
-    _check_area(width, height, MAX_COARSEST_LEVEL_MEGAPIXELS, "the smallest level of a slide")
+def check_levels(info: SlideInfo) -> None:
+    """Refuse a slide in which one tile would have to be averaged from too many pixels."""
+    what = "the smallest level of a slide"
+    if CUT_SHORT in info.notices:
+        what += ", and its smaller levels are missing because the file is cut short"
+    _check_area(*info.levels[-1][:2], MAX_COARSEST_LEVEL_MEGAPIXELS, what)
+    for finer, coarser in pairwise(info.levels):
+        span = round(info.tile_size * coarser.downsample / finer.downsample / 2)
+        width, height = min(finer.width, span), min(finer.height, span)
+        _check_area(width, height, MAX_COARSEST_LEVEL_MEGAPIXELS, "a gap between levels")
 
 
 def check_fits_cache(piece_bytes: int, cache: SlideCache) -> None:
-    """Refuse an image that would be decoded all over again for every tile."""
+    """Refuse an image that takes more memory to decode than the operator has allowed for."""
     if piece_bytes > cache.cache.capacity_bytes * CACHE_SHARE_FOR_ONE_PIECE:
         raise SlideError(
             f"{piece_bytes / 1e6:.0f} MB of it must be decoded at a time, which is too much for "
@@ -46,8 +57,11 @@ def check_declared_size(tile: bytes, size: tuple[int, int]) -> None:
 
 
 def _check_area(width: int, height: int, megapixels: int, what: str) -> None:
-    if width * height > megapixels * 1_000_000:
+    """A long, thin image costs as much as one that fills its tiles, and so is counted as one."""
+    if max(width, DEFAULT_TILE_SIZE) * max(height, DEFAULT_TILE_SIZE) > megapixels * 1_000_000:
+        is_thin = min(width, height) < DEFAULT_TILE_SIZE
+        counted = f", with its short side counted as {DEFAULT_TILE_SIZE}," if is_thin else ""
         raise SlideError(
-            f"{width} × {height} pixels is over the limit of {megapixels} megapixels for {what}: "
-            f"{_CONVERT}"
+            f"{width} × {height} pixels{counted} is over the limit of {megapixels} megapixels "
+            f"for {what}: {_CONVERT}"
         )

@@ -1,76 +1,134 @@
-"""Ordinary pictures, which Pillow decodes whole: PNG, JPEG, and TIFF in a palette or CMYK."""
+"""Ordinary pictures, PNG and JPEG, which Pillow decodes whole."""
 
-import threading
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from ..cache import SlideCache
 from ..errors import SlideError
+from ..files import SlideFile
 from ..reader import BLACK, WHITE, Box, Level, Pixels, Reader, SlideInfo, Stain
+from ..rendering.color import UnusableProfileError, conversion_from_cmyk
+from ..work import checkpoint
+from .corrections import corrected
+from .grid import crop
+from .large import WholeImage
 from .limits import check_fits_cache, check_untiled
+from .metadata import instrument, microns_per, parse_date, parse_number, pixel_size
+from .streams import stream_for_parser
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 # Used directly because `Image.open` has a size limit of its own, set for the whole process.
-_DECODERS: dict[bytes, Callable[[Path], Image.Image]] = {
+_DECODERS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
-    b"II": TiffImagePlugin.TiffImageFile,
-    b"MM": TiffImagePlugin.TiffImageFile,
 }
-_BAND_ROWS = 256
-_ONE_AT_A_TIME = threading.Lock()
-"""A picture being decoded is not yet counted by the cache."""
+_BAND_PIXELS = 2**20
+_EXIF_UNITS = {2: "inch", 3: "cm"}
 
 
-class PictureReader(Reader):
-    def __init__(self, path: Path, cache: SlideCache) -> None:
-        self._path = path
-        self._cache = cache
+def open_picture(file: SlideFile, cache: SlideCache) -> Reader:
+    reader = _PictureReader(file, cache)
+    return corrected(reader, cache, reader.orientation, reader.dtype)
+
+
+class PixelsReader(Reader):
+    """A small colour image that is already decoded."""
+
+    def __init__(self, pixels: Pixels, icc_profile: bytes | None = None) -> None:
+        self._pixels = pixels
+        level = Level(pixels.shape[1], pixels.shape[0], 1.0)
+        self.info = SlideInfo(format="pixels", levels=(level,), icc_profile=icc_profile)
+
+    def read(self, level: int, box: Box, channel: int) -> Pixels:
+        return crop(self._pixels, box)
+
+
+class _PictureReader(Reader):
+    def __init__(self, file: SlideFile, cache: SlideCache) -> None:
+        self._file = file
         with self._open() as image:
             check_untiled(*image.size)
             check_fits_cache(image.width * image.height * 3, cache)
-            kind, icc_profile = str(image.format).lower(), image.info.get("icc_profile")
-        pixels = self._pixels()
-        is_color = pixels.ndim == 3
+            profile, notices = image.info.get("icc_profile"), []
+            self._is_deep = image.mode.startswith("I")
+            try:
+                self._from_cmyk = conversion_from_cmyk(profile)
+            except UnusableProfileError as error:
+                self._from_cmyk, notices = conversion_from_cmyk(None), [str(error)]
+        size = image.width * image.height * (2 if self._is_deep else 3)
+        self._image = WholeImage(cache, "picture", size, self._decode)
+        self._exif: Image.Exif | None = None
+        self.dtype = self._image.read(Box(0, 0, 1, 1)).dtype
+        exif = self._exif if self._exif is not None else self._read_exif()
+        self.orientation = exif.get(ExifTags.Base.Orientation)
+        microns, aspect = _pixel_size(image, exif)
         self.info = SlideInfo(
-            format=kind,
-            levels=(Level(pixels.shape[1], pixels.shape[0], 1.0),),
-            background=WHITE if is_color else BLACK,
-            icc_profile=icc_profile,
-            stains=() if is_color else (Stain(),),
+            format=str(image.format).lower(),
+            levels=(Level(*image.size, 1.0),),
+            microns_per_pixel=microns,
+            pixel_aspect=aspect,
+            background=BLACK if self._is_deep else WHITE,
+            icc_profile=None if image.mode == "CMYK" else profile,
+            stains=(Stain(),) if self._is_deep else (),
+            notices=tuple(notices),
+            scan_date=parse_date(exif.get(ExifTags.Base.DateTime)),
+            scanner=instrument(exif.get(ExifTags.Base.Make), exif.get(ExifTags.Base.Model)),
         )
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
-        return self._pixels()[box.top : box.bottom, box.left : box.right]
+        return self._image.read(box)
 
-    def _open(self) -> Image.Image:
-        with self._path.open("rb") as file:
-            decoder = _DECODERS.get(file.read(2))
-        if decoder is None:
-            raise SlideError("its content is not that of a TIFF, PNG or JPEG image")
-        return decoder(self._path)
+    @contextmanager
+    def _open(self) -> Iterator[Image.Image]:
+        with stream_for_parser(self._file) as stream:
+            if (decoder := _DECODERS.get(stream.read(2))) is None:
+                raise SlideError("its content is not that of a TIFF, PNG or JPEG image")
+            stream.seek(0)
+            image = decoder(stream)
+            try:
+                yield image
+            finally:
+                image.close()  # Frees its pixels at once.
 
-    def _pixels(self) -> Pixels:
-        return self._cache.get_or_make("picture", self._decode)
+    def _read_exif(self) -> Image.Exif:
+        with self._open() as image:
+            return image.getexif()
 
-    def _decode(self) -> Pixels:
-        with _ONE_AT_A_TIME, self._open() as image:
-            ImageOps.exif_transpose(image, in_place=True)
-            if image.mode.startswith("I"):
-                return np.asarray(image)
+    def _decode(self) -> Iterator[Pixels]:
+        with self._open() as image:
+            image.load()
+            self._exif = image.getexif()  # A PNG may keep it after the pixels.
             # In bands, since converting it all at once would hold three more copies of it.
-            pixels = np.empty((image.height, image.width, 3), np.uint8)
-            for top in range(0, image.height, _BAND_ROWS):
-                band = image.crop((0, top, image.width, min(top + _BAND_ROWS, image.height)))
-                pixels[top : top + _BAND_ROWS] = on_white(band)
-            return pixels
+            rows = max(_BAND_PIXELS // image.width, 1)
+            for top in range(0, image.height, rows):
+                checkpoint()
+                band = image.crop((0, top, image.width, min(top + rows, image.height)))
+                if self._is_deep:
+                    yield np.asarray(band)
+                else:
+                    yield on_white(self._from_cmyk(band) if band.mode == "CMYK" else band)
 
 
 def on_white(image: Image.Image) -> Pixels:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, WHITE), image.convert("RGBA"))
     return np.asarray(image.convert("RGB"))
+
+
+def _pixel_size(image: Image.Image, exif: Image.Exif) -> tuple[float | None, float]:
+    """Read the density from PNG's or JFIF's own header if it has a unit, or else from EXIF."""
+    header, tags = image.info, ExifTags.Base
+    if "dpi" in header and (image.format == "PNG" or header.get("jfif_unit")):
+        densities, unit = header["dpi"], "inch"
+    elif tags.XResolution in exif:
+        densities = exif[tags.XResolution], exif.get(tags.YResolution)
+        unit = _EXIF_UNITS.get(exif.get(tags.ResolutionUnit, 2), "")
+    else:
+        densities, unit = header.get("aspect") or header.get("jfif_density") or (1, 1), ""
+    across, down = (parse_number(density) for density in densities)
+    return pixel_size(across and 1 / across, down and 1 / down, microns_per(unit))

@@ -13,6 +13,7 @@ from ..errors import UnreadableTileError
 from ..reader import (
     BLACK,
     CAMERA_STAINS,
+    SIDE_IMAGES,
     WHITE,
     Box,
     Level,
@@ -22,12 +23,31 @@ from ..reader import (
     SlideInfo,
     tile_size_for,
 )
-from .limits import check_coarsest_level
-from .tiff.metadata import parse_number
+from .metadata import bounded_properties, instrument, parse_date, parse_number, pixel_size
+from .picture import PixelsReader, on_white
 
 _NDPI_FILTER_SET_TAG = 65434
 _PART_PROPERTY = re.compile(
     r"mirax\.(?:DATAFILE\.FILE_\d+|HIERARCHICAL\.INDEXFILE)|hamamatsu\.(?:ImageFile.*|MapFile)"
+)
+_DATES = (
+    "dicom.AcquisitionDateTime",
+    "philips.DICOM_ACQUISITION_DATETIME",
+    "leica.creation-date",
+    "mirax.GENERAL.SLIDE_CREATIONDATETIME",
+    "zeiss.Information.Image.AcquisitionDateAndTime",
+    "tiff.DateTime",
+    "hamamatsu.Created",
+)
+_SCANNER_NAMES = (
+    "dicom.Manufacturer",
+    "dicom.ManufacturerModelName",
+    "philips.DICOM_MANUFACTURER",
+    "leica.device-model",
+    "mirax.NONHIERLAYER_0_SECTION.SCANNER_HARDWARE_VERSION",
+    "ventana.ScannerModel",
+    "tiff.Make",
+    "tiff.Model",
 )
 
 
@@ -53,25 +73,42 @@ class ScannerReader(Reader):
                 slide.level_dimensions, slide.level_downsamples, strict=True
             )
         )
-        check_coarsest_level(levels[-1].width, levels[-1].height)
         block_width, block_height = (
             int(properties.get(f"openslide.level[0].tile-{side}", 0))
             for side in ("width", "height")
         )
         vendor = properties[openslide.PROPERTY_NAME_VENDOR]
         is_fluorescent = path.suffix.lower() == ".ndpi" and _names_filter_set(path)
+        microns, aspect = pixel_size(
+            parse_number(properties.get(openslide.PROPERTY_NAME_MPP_X)),
+            parse_number(properties.get(openslide.PROPERTY_NAME_MPP_Y)),
+        )
         self.info = SlideInfo(
             format=vendor,
             stains=CAMERA_STAINS if is_fluorescent else (),
             camera_rgb=is_fluorescent,
             levels=levels,
             tile_size=tile_size_for((block_width, block_height)),
-            microns_per_pixel=parse_number(properties.get(openslide.PROPERTY_NAME_MPP_X)),
+            microns_per_pixel=microns,
+            pixel_aspect=aspect,
             magnification=parse_number(properties.get(openslide.PROPERTY_NAME_OBJECTIVE_POWER)),
             background=BLACK if is_fluorescent else _background(properties),
             icc_profile=profile.tobytes() if (profile := slide.color_profile) else None,
             parts=_parts(path, properties),
+            scan_date=next(filter(None, (parse_date(properties.get(n)) for n in _DATES)), None),
+            scanner=instrument(*map(properties.get, _SCANNER_NAMES)),
+            properties=bounded_properties(
+                item for item in properties.items() if not item[0].startswith("openslide.")
+            ),
+            side_images=tuple(name for name in SIDE_IMAGES if name in slide.associated_images),
         )
+
+    def side_image(self, name: str) -> Reader:
+        try:
+            image = self._open().associated_images[name]  # A fault would ruin the shared handle.
+        except openslide.OpenSlideError as error:
+            raise UnreadableTileError(f"the {name} image is corrupt") from error
+        return PixelsReader(on_white(image), image.info.get("icc_profile"))
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         pixels = self._read_color(level, box)

@@ -44,17 +44,17 @@ def conversion_to_srgb(profile: bytes | None) -> Conversion | None:
 
 
 def deep_to_srgb(pixels: Pixels, profile: bytes) -> Pixels:
-    """Convert 16-bit or floating-point RGB or grey at its own depth, which avoids banding."""
-    is_grey = pixels.ndim == 2
+    """Convert 16-bit pixels of one sample or three at their own depth, which avoids banding."""
+    is_grey = pixels.shape[2] == 1
     converted = imagecodecs.cms_transform(
-        np.ascontiguousarray(pixels),
+        np.ascontiguousarray(pixels[..., 0] if is_grey else pixels),
         profile,
         imagecodecs.cms_profile("srgb"),
         colorspace="gray" if is_grey else "rgb",
         outcolorspace="rgb",
         intent=profile[67] & 3,
     )
-    return converted[..., 1] if is_grey else converted
+    return converted[..., 1:2] if is_grey else converted
 
 
 def conversion_from_cmyk(profile: bytes | None) -> Callable[[Image.Image], Image.Image]:

@@ -89,9 +89,11 @@ def automatic_contrast(reader: Reader) -> Contrast:
 def _channel(stains: list[Stain], index: int, sample: Pixels | None) -> Channel:
     stain, values = stains[index], _finite(np.zeros(0) if sample is None else sample)
     low, high = stain.window or _window(values)
-    if stain.limits and not stain.window:  # A picture's greys, counted down from white.
-        low, high = stain.limits[1] - _camera_scale(stain.limits[1] - values), stain.limits[1]
-        low = max(low, stain.limits[0]) if values.dtype.kind != "f" else low
+    if stain.white is not None:
+        darkness = _camera_scale(stain.white - values)
+        # A negative may come from a 12-bit camera; past that, it is more likely a pale picture.
+        low = stain.white - (darkness if darkness < 2**12 else max(darkness, stain.white))
+        high = stain.white
     minimum, maximum = stain.limits or (float(values.min(initial=0)), _full_scale(values))
     color = stain.color or (PALETTE[index % len(PALETTE)] if len(stains) > 1 else WHITE)
     return Channel(
@@ -179,7 +181,8 @@ def _camera_scale(values: Pixels) -> float:
     brightest = float(values.max(initial=0))
     if values.dtype.kind == "f" and brightest < 2:
         return 1.0
-    return float(2 ** max(int(brightest).bit_length(), 8) - 1)
+    bits = max(int(brightest).bit_length(), 8)
+    return float(2 ** (bits + bits % 2) - 1)  # No camera has an odd number of bits.
 
 
 def _finite(values: Pixels) -> Pixels:

@@ -118,7 +118,8 @@ class Pyramid:
                 return self._resample(level, zoom, box, channel)
         except UnreadableTileError:
             # One level deep only: in a ruined file, each tile would else try the whole slide.
-            if not mend or zoom == self.top_zoom or self._info.tile_overlap:
+            tiles_nest = not (self._info.tile_overlap or self._info.tile_size % 2)
+            if not (mend and tiles_nest) or zoom == self.top_zoom:
                 raise
             mend = False
         if zoom - 1 in self._nearest_levels:  # No coarser tile will be made from this one.

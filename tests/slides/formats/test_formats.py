@@ -98,15 +98,15 @@ def test_tiles_show_what_was_written(show, tmp_path, kind):
 @pytest.mark.parametrize(
     ("kind", "whole_tiles"),
     [
-        ("jpeg pyramid", 12),
-        ("aperio", 12),
-        ("ome with subifds and a macro", 12),
-        ("dicom", 48),
+        ("jpeg pyramid", 16),
+        ("aperio", 16),
+        ("ome with subifds and a macro", 16),
+        ("dicom", 56),
         ("deep zoom", 20),
         ("webp", 0),
     ],
 )
-def test_whole_jpeg_tiles_pass_through(show, tmp_path, kind, whole_tiles):
+def test_jpeg_tiles_pass_through_except_on_the_right_edge(show, tmp_path, kind, whole_tiles):
     WRITERS[kind](tmp_path)
     site = show(tmp_path)
     site.slide().level()

@@ -68,7 +68,8 @@ if SLIDES.is_dir():
 
     def test_every_file_is_accounted_for_and_faulty_ones_say_why(show):
         site = show(SLIDES)
-        assert set(site.names()) == {*CASES, "faulty/unopenable.tiff", "faulty/unreadable.svs"}
+        names = {name for name in site.names() if not name.startswith("awkward/")}
+        assert names == {*CASES, "faulty/unopenable.tiff", "faulty/unreadable.svs"}
         assert "compression" in site.refusal("faulty/unopenable.tiff")
         assert "corrupt" in site.slide("faulty/unreadable.svs").get(0, 0).json()["detail"]
         assert len(site.slide("test3-DAPI.ndpi").detail["channels"]) == 3

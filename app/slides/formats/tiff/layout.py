@@ -1,59 +1,95 @@
-"""Which pages of a TIFF are the slide's levels and channels, and which are never shown."""
+"""Which pages of a TIFF are the slide's levels, channels and side images. OME is in `ome`."""
 
 import math
 import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffFrame, TiffPage, TiffPageSeries
+from tifffile import PHOTOMETRIC, TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from ...errors import SlideError
 from ...rendering.channels import MAX_CHANNELS
+from ..notices import CUT_SHORT, DAMAGED_METADATA, only_first_time_of
+from .metadata import Metadata, read_metadata
 
 Page = TiffPage | TiffFrame
 
-JPEG_COMPRESSIONS: set[int] = {COMPRESSION.JPEG, COMPRESSION.ALT_JPEG}
-_SIDE_IMAGE = re.compile(r"(?:^|\W)(?:label|macro|overview|thumbnail)(?: image)?\W*$", re.I)
-_SIDE_PAGE = re.compile(r"^(?:label|macro)\b|<ImageType>(?:label|overview)", re.I | re.M)
+ONLY_SIDE_IMAGES = "it holds only label or macro images, which are never served as a slide"
 
-
-class OtherReaderError(Exception):
-    """The file needs work, such as a colour conversion, that OpenSlide or Pillow does."""
+_SIDE_NAME = re.compile(r"(?:^|\W)(label|macro|overview|thumbnail)(?: image)?\W*$", re.I)
+_SIDE_PAGE = re.compile(r"^(label|macro)\b|<ImageType>(label|overview)", re.I | re.M)
 
 
 class Layout(NamedTuple):
-    series: TiffPageSeries
     levels: list[list[Page]]
-    """Finest level first; in each, the pages that hold the channels."""
+    """Finest level first; in each, the pages that hold the channels of one focal plane."""
+    metadata: Metadata
+    planes: int = 1
+    side_images: Mapping[str, Callable[[], Page | None]] = {}
+    notices: tuple[str, ...] = ()
 
 
-def find_layout(tiff: TiffFile) -> Layout:
-    if not tiff.pages:
-        raise SlideError("it holds no image; it may be cut short or still being copied")
-    candidates = [series for series in tiff.series if not _is_side_image(series, tiff)]
+def find_layout(tiff: TiffFile, plane: int | None) -> Layout:
+    """Find the largest image, at its first time point and a focal plane (the middle, if None)."""
+    every_series, notices = _series(tiff)
+    kinds = [_side_kind(series, len(every_series)) for series in every_series]
+    candidates = [series for series, kind in zip(every_series, kinds, strict=True) if not kind]
     if not candidates:
-        raise SlideError("it holds only label or macro images, which are never served")
-    main = max(candidates, key=lambda series: _area(series.keyframe))
-    first = main.keyframe
-    _check_decodable(first)
-    found = list(main.levels)
-    if not tiff.is_ome:  # tifffile groups only levels that are 2, 3 or 4 times apart.
-        found += [
-            level
-            for series in candidates
-            if series is not main
-            for level in series.levels
-            if level.keyframe.is_tiled and level.keyframe.is_reduced
-        ]
-    levels = [_channel_pages(main)]
-    for series in sorted(found, key=lambda series: -_area(series.keyframe)):
-        pages = _channel_pages(series)
-        is_next = _area(series.keyframe) < _area(tags_of(levels[-1][0]))
-        if is_next and len(pages) == len(levels[0]) and _is_level_of(first, series.keyframe):
+        raise SlideError(ONLY_SIDE_IMAGES)
+    main = max(candidates, key=lambda series: area(series.keyframe))
+    # tifffile groups only levels that are 2, 3 or 4 times apart.
+    others = [
+        level
+        for series in candidates
+        if series is not main
+        for level in series.levels
+        if level.keyframe.is_tiled and level.keyframe.is_reduced
+    ]
+    lengths = dict(zip(main.axes, main.shape, strict=True))
+    planes = lengths.get("Z", 1)
+    plane = planes // 2 if plane is None else plane
+    indices = _channel_indices(main, plane)
+    if indices is None:
+        raise SlideError("it holds fewer images than it declares; save it as a tiled OME-TIFF")
+    if None in (first := [main.pages[index] for index in indices]):
+        raise SlideError("some of its channels are missing; it may be cut short")
+    smaller = [
+        [series.pages[index] for index in _channel_indices(series, plane) or []]
+        for series in [*main.levels[1:], *others]
+    ]
+    levels = pyramid_of(cast(list[Page], first), smaller)
+    if lengths.get("T", 1) > 1:
+        notices.append(only_first_time_of(lengths["T"]))
+    side_images = {
+        kind: lambda page=series.keyframe: page
+        for series, kind in zip(every_series, kinds, strict=True)
+        if kind
+    }
+    metadata = read_metadata(tiff, [page.aspage() for page in levels[0]], indices)
+    return Layout(levels, metadata, planes, side_images, tuple(notices))
+
+
+def pyramid_of(first: list[Page], smaller: Iterable[list[Page | None]]) -> list[list[Page]]:
+    """Put in order those sets of pages that are smaller copies of the first."""
+    if len(first) * tags_of(first[0]).samplesperpixel > MAX_CHANNELS:
+        raise SlideError(f"it has more than {MAX_CHANNELS} channels")
+    whole = [cast(list[Page], p) for p in smaller if len(p) == len(first) and None not in p]
+    levels = [first]
+    for pages in sorted(whole, key=lambda pages: -area(tags_of(pages[0]))):
+        page = tags_of(pages[0])
+        if 0 < area(page) < area(tags_of(levels[-1][0])) and _is_level_of(tags_of(first[0]), page):
             levels.append(pages)
-    if first.is_svs and not all(all(pages[0].databytecounts) for pages in levels):
-        raise OtherReaderError  # Some scanners drop tiles of tissue; OpenSlide makes them up.
-    return Layout(main, levels)
+    return levels
+
+
+def side_image_kind(name: str, images_in_file: int) -> str | None:
+    """Tell from an image's name whether it is a "label", a "macro" or a "thumbnail"."""
+    # An image is often named after its specimen, so alone it is trusted only with a short name.
+    if (match := _SIDE_NAME.search(name)) and (images_in_file > 1 or len(name) < 16):
+        return match[1].lower().replace("overview", "macro")
+    return None
 
 
 def tags_of(page: Page) -> TiffPage:
@@ -62,18 +98,53 @@ def tags_of(page: Page) -> TiffPage:
 
 
 def is_color(page: TiffPage) -> bool:
-    is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-    return is_rgb and page.samplesperpixel >= 3
+    """Say whether one page is a whole colour picture."""
+    if page.photometric == PHOTOMETRIC.SEPARATED:
+        return page.samplesperpixel >= 4
+    kinds = PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB
+    return page.photometric in kinds and page.samplesperpixel >= 3
 
 
-def _area(page: TiffPage) -> int:
+def area(page: TiffPage) -> int:
     return page.imagewidth * page.imagelength
 
 
-def _is_side_image(series: TiffPageSeries, tiff: TiffFile) -> bool:
-    # An OME image is often named after its specimen, so only a short name is trusted to say this.
-    named = _SIDE_IMAGE.search(series.name) and (len(tiff.series) > 1 or len(series.name) < 16)
-    return bool(named or _SIDE_PAGE.search(series.keyframe.description))
+def _series(tiff: TiffFile) -> tuple[list[TiffPageSeries], list[str]]:
+    """Give the file's images, and notices of any damage that tifffile passed over."""
+    handle, sizes = tiff.filehandle, tiff.tiff
+    try:
+        series = tiff.series
+        handle.seek(tiff.pages.next_page_offset or 0)
+        # The last directory of a whole file points nowhere.
+        notices = [] if handle.read(sizes.offsetsize) == bytes(sizes.offsetsize) else [CUT_SHORT]
+    except Exception:  # One damaged directory; those before it may be sound.
+        series, notices = _pages_as_series(tiff), [CUT_SHORT]
+    first = tiff.pages.first
+    if any(not 8 <= offset < handle.size for offset in first.subifds or ()):
+        notices.append(CUT_SHORT)
+    handle.seek(first.offset)
+    declared = int.from_bytes(
+        handle.read(sizes.tagnosize), "little" if sizes.byteorder == "<" else "big"
+    )
+    if len(first.tags) < declared:
+        notices.append(DAMAGED_METADATA)
+    return series, notices
+
+
+def _pages_as_series(tiff: TiffFile) -> list[TiffPageSeries]:
+    pages = [tiff.pages.first]
+    with suppress(Exception):
+        while True:
+            pages.append(tiff.pages[len(pages)].aspage())
+    series = [TiffPageSeries([page]) for page in pages]
+    series[0].levels.extend(series[1:])
+    return series[:1]
+
+
+def _side_kind(series: TiffPageSeries, images_in_file: int) -> str | None:
+    if match := _SIDE_PAGE.search(series.keyframe.description):
+        return side_image_kind(match[1] or match[2], images_in_file)
+    return side_image_kind(series.name, images_in_file)
 
 
 def _is_level_of(first: TiffPage, page: TiffPage) -> bool:
@@ -87,40 +158,21 @@ def _is_level_of(first: TiffPage, page: TiffPage) -> bool:
     )
 
 
-def _check_decodable(page: TiffPage) -> None:
-    if not _area(page) or page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
-        raise SlideError("its first image is empty, a volume, or of an unknown kind of pixel")
-    if page.compression not in TIFF.DECOMPRESSORS:
-        raise SlideError(f"its TIFF compression, number {int(page.compression)}, is not supported")
-    plain = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or (
-        page.photometric == PHOTOMETRIC.YCBCR and page.compression in TIFF.IMAGE_COMPRESSIONS
-    )
-    if not plain or page.bitspersample < 8 or page.compression == COMPRESSION.APERIO_JP2000_YCBC:
-        raise OtherReaderError
-
-
-def _channel_pages(series: TiffPageSeries) -> list[Page]:
-    """Pick one page for each channel: at the first time point, and the middle of a focus stack."""
+def _channel_indices(series: TiffPageSeries, plane: int) -> list[int] | None:
+    """Pick one page for each channel. Gives None if the series lacks some of its pages."""
     page = series.keyframe
-    stack = list(zip(series.axes, series.shape, strict=True))[: series.axes.index("Y")]
+    stack = list(zip(series.axes, series.shape, strict=True))[: series.axes.find("Y")]
     if page.planarconfig == 2 and page.samplesperpixel > 1:
         stack.pop()
-    shape = [length for _, length in stack]
-    if math.prod(shape) != len(series.pages):
-        raise SlideError("it holds fewer images than it declares; save it as a tiled OME-TIFF")
-    axes = [axis for axis, _ in stack]
+    shape, axes = [length for _, length in stack], [axis for axis, _ in stack]
+    if math.prod(shape) != len(series.pages) or plane >= dict(stack).get("Z", 1):
+        return None
     channel_axis = next((axis for axis in "CQI" if axis in axes and not is_color(page)), None)
     picks = tuple(
         slice(None)
         if axis == channel_axis and axis not in axes[at + 1 :]
-        else (axis == "Z") * (n // 2)
-        for at, (axis, n) in enumerate(stack)
+        else (axis == "Z") * plane
+        for at, axis in enumerate(axes)
     )
-    indices = np.arange(len(series.pages)).reshape(shape)[picks].ravel()
-    if len(indices) * page.samplesperpixel > MAX_CHANNELS:
-        raise SlideError(f"it has more than {MAX_CHANNELS} channels")
-    pages = [series.pages[int(index)] for index in indices]
-    present = [page for page in pages if page is not None]
-    if len(present) < len(pages):
-        raise SlideError("some of its channels are in a file that is missing")
-    return present
+    indices: list[int] = np.arange(len(series.pages)).reshape(shape)[picks].ravel().tolist()
+    return indices[: MAX_CHANNELS + 1]

@@ -1,78 +1,109 @@
-"""Scale, magnification and channel names, from the dialects in which TIFF files record them."""
+"""Scale, magnification, channels and provenance, from a TIFF's tags and its dialect's text."""
 
-import math
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from tifffile import RESUNIT, TiffFile, TiffPage
+import numpy as np
+from tifffile import TiffFile, TiffPage
 
 from ...reader import WHITE, Rgb, Stain
-from .layout import Layout
+from ..metadata import (
+    bounded_properties,
+    in_microns,
+    instrument,
+    microns_per,
+    parse_date,
+    parse_number,
+    parse_xml,
+    pixel_size,
+)
 
-_MICRONS_PER_UNIT = {
-    "nm": 1e-3,
-    "µm": 1.0,
-    "um": 1.0,
-    "micron": 1.0,
-    "mm": 1e3,
-    "cm": 1e4,
-    "m": 1e6,
-}
+_RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
+_TEXT_TAGS = ("Make", "Model", "Software", "DateTime", "Artist", "HostComputer", "DocumentName")
+_IMAGEJ_COLORS: tuple[Rgb, ...] = (
+    (255, 0, 0),
+    (0, 255, 0),
+    (0, 0, 255),
+    WHITE,
+    (0, 255, 255),
+    (255, 0, 255),
+    (255, 255, 0),
+)
+"""What ImageJ gives the channels of a composite that was saved with no tables."""
 
 
 class Metadata(NamedTuple):
+    """Each field is the one of the same name in `SlideInfo`."""
+
     format: str
     microns_per_pixel: float | None = None
+    pixel_aspect: float = 1.0
     magnification: float | None = None
     stains: tuple[Stain, ...] = ()
+    plane_spacing_microns: float | None = None
+    scan_date: str | None = None
+    scanner: str | None = None
+    properties: Mapping[str, str] = {}
 
 
-def read_metadata(tiff: TiffFile, layout: Layout) -> Metadata:
-    page = layout.series.keyframe
-    if layout.series.kind == "ome":
-        return parse_ome(tiff.ome_metadata or "", layout.series.name)
-    if page.is_svs:
-        return parse_aperio(page.description)
-    if page.is_qpi:
-        descriptions = [channel.aspage().description for channel in layout.levels[0]]
-        return parse_qptiff(descriptions)._replace(microns_per_pixel=_resolution(page))
-    if imagej := tiff.imagej_metadata:
-        unit = str(imagej.get("unit")).replace("\\u00B5", "µ")
-        return Metadata("imagej-tiff", _resolution(page, _MICRONS_PER_UNIT.get(unit)))
-    return Metadata("generic-tiff", _resolution(page))
+def read_metadata(tiff: TiffFile, pages: list[TiffPage], indices: list[int]) -> Metadata:
+    """`pages` hold the channels, and `indices` are their places in the stack."""
+    first = pages[0]
+    if first.is_svs:
+        metadata = parse_aperio(first.description)
+    elif first.is_qpi:
+        metadata = parse_qptiff([page.description for page in pages])
+    elif imagej := tiff.imagej_metadata:
+        metadata = _imagej(imagej, tiff.pages.first, indices)
+    else:
+        metadata = Metadata("generic-tiff")
+    return with_tags(metadata, first if "XResolution" in first.tags else tiff.pages.first)
+
+
+def with_tags(metadata: Metadata, page: TiffPage) -> Metadata:
+    """Fill in what a dialect leaves out from the standard tags."""
+    tags = {name: value for name in _TEXT_TAGS if (value := page.tags.valueof(name))}
+    unit = _RESOLUTION_UNITS.get(page.tags.valueof("ResolutionUnit", 2))
+    microns, aspect = pixel_size(*_pixel_lengths(page), microns_per(unit))
+    if metadata.microns_per_pixel is None and metadata.pixel_aspect == 1:
+        metadata = metadata._replace(microns_per_pixel=microns, pixel_aspect=aspect)
+    return metadata._replace(
+        scan_date=metadata.scan_date or parse_date(tags.get("DateTime")),
+        scanner=metadata.scanner or instrument(tags.get("Make"), tags.get("Model")),
+        properties=bounded_properties(
+            [
+                *((f"tiff.{name}", value) for name, value in tags.items()),
+                *metadata.properties.items(),
+            ]
+        ),
+    )
 
 
 def parse_aperio(description: str) -> Metadata:
-    fields = dict(re.findall(r"\|\s*(MPP|AppMag)\s*=([^|;]*)", description))
-    return Metadata("aperio", parse_number(fields.get("MPP")), parse_number(fields.get("AppMag")))
-
-
-def parse_ome(xml: str, image_name: str) -> Metadata:
-    root = _parse_xml(xml)
-    images = root.findall("{*}Image")
-    image = next((image for image in images if image.get("Name", "") == image_name), None)
-    if image is None or (pixels := image.find("{*}Pixels")) is None:
-        return Metadata("ome-tiff")
-    size = parse_number(pixels.get("PhysicalSizeX"))
-    unit = _MICRONS_PER_UNIT.get(pixels.get("PhysicalSizeXUnit", "µm").replace("μ", "µ"))
-    objectives = root.findall("{*}Instrument/{*}Objective")
-    if (used := image.find("{*}ObjectiveSettings")) is not None:
-        objectives = [lens for lens in objectives if lens.get("ID") == used.get("ID")]
-    power = objectives[0].get("NominalMagnification") if len(objectives) == 1 else None
-    stains = [
-        Stain(channel.get("Name") or channel.get("Fluor"), _ome_color(channel.get("Color")))
-        for channel in pixels.findall("{*}Channel")
-    ]
-    if all(stain.color == WHITE for stain in stains):  # White is the schema's default.
-        stains = [Stain(stain.name) for stain in stains]
-    microns = size * unit if size and unit else None
-    return Metadata("ome-tiff", microns, parse_number(power), tuple(stains))
+    fields = {
+        name.strip(): value.strip()
+        for name, value in re.findall(r"\|([^|=]*)=([^|;]*)", description)
+    }
+    date = f"{fields.get('Date')} {fields.get('Time', '00:00:00')}"
+    # Newer scanners write four digits for the year, still with the month first.
+    scan_date = parse_date(re.sub(r"^(\d+/\d+/)\d\d(\d\d) ", r"\1\2 ", date))
+    model = fields.get("ScannerType") or fields.get("ScanScope ID")
+    return Metadata(
+        "aperio",
+        parse_number(fields.get("MPP")),
+        magnification=parse_number(fields.get("AppMag")),
+        scan_date=scan_date if "Time" in fields else scan_date and scan_date[:10],
+        scanner=instrument("Aperio", model) if model else None,
+        properties={f"aperio.{name}": value for name, value in fields.items()},
+    )
 
 
 def parse_qptiff(descriptions: list[str]) -> Metadata:
     """Read the XML that comes with each channel's page."""
-    pages = [_parse_xml(description) for description in descriptions]
+    roots = map(parse_xml, descriptions)
+    pages = [ElementTree.Element("damaged") if root is None else root for root in roots]
     stains = tuple(
         Stain(
             (page.findtext("Biomarker") or "").strip() or page.findtext("Name"),
@@ -80,41 +111,87 @@ def parse_qptiff(descriptions: list[str]) -> Metadata:
         )
         for page in pages
     )
-    power = re.match(r"\s*([0-9.]+)\s*x", pages[0].findtext("Objective") or "", re.IGNORECASE)
-    return Metadata("qptiff", None, parse_number(power[1]) if power else None, stains)
-
-
-def parse_number(text: str | None) -> float | None:
-    """Read a positive number. Scanners set up for some languages write a decimal comma."""
-    try:
-        number = float((text or "").replace(",", "."))
-    except ValueError:
-        return None
-    return number if 0 < number < math.inf else None
-
-
-def _parse_xml(xml: str) -> ElementTree.Element:
-    """Damaged metadata costs the slide its scale and channel names, not its picture."""
-    try:
-        return ElementTree.fromstring(xml)
-    except (ElementTree.ParseError, ValueError):
-        return ElementTree.Element("unreadable")
-
-
-def _resolution(page: TiffPage, microns_per_unit: float | None = None) -> float | None:
-    unit = microns_per_unit or {RESUNIT.INCH: 25400.0, RESUNIT.CENTIMETER: 1e4}.get(
-        page.tags.valueof("ResolutionUnit", RESUNIT.INCH)
+    first = pages[0]
+    power = re.match(r"\s*([0-9.]+)\s*x", first.findtext("Objective") or "", re.IGNORECASE)
+    return Metadata(
+        "qptiff",
+        magnification=parse_number(power[1]) if power else None,
+        stains=stains,
+        scanner=instrument(
+            first.findtext("InstrumentType") or first.findtext("AcquisitionSoftware")
+        ),
+        properties={f"qptiff.{e.tag}": text for e in first if (text := (e.text or "").strip())},
     )
-    pixels, units = page.tags.valueof("XResolution", (0, 0))
-    return unit * units / pixels if unit and pixels else None
 
 
-def _ome_color(text: str | None) -> Rgb | None:
-    """OME packs red, green, blue and alpha into a signed 32-bit number."""
-    if not re.fullmatch(r"-?[0-9]{1,10}", text or ""):
+def table_color(table: Any) -> Rgb | None:
+    """Give the colour that stands for a table of shape (3, entries): its last, if it rises."""
+    table = np.asarray(table)
+    if table.ndim != 2 or len(table) != 3 or not table.any():
         return None
-    red, green, blue, _ = (int(text or 0) % 2**32).to_bytes(4)
+    entries = eight_bit_table(table).astype(int)
+    if is_ramp(table):
+        red, green, blue = entries.max(axis=0).tolist()
+    else:
+        red, green, blue = entries[np.ptp(entries, axis=1).argmax()].tolist()
     return (red, green, blue) if red or green or blue else None
+
+
+def is_ramp(table: Any) -> bool:
+    """Say whether a table runs straight from black to one colour."""
+    entries = eight_bit_table(table).astype(float)
+    return bool(np.abs(entries - np.linspace((0, 0, 0), entries[-1], len(entries))).max() <= 2)
+
+
+def eight_bit_table(table: Any) -> Any:
+    """Give shape (entries, 3). TIFF's entries are 16-bit, but some programs write 8-bit ones."""
+    table = np.asarray(table)
+    return (table >> 8 if table.max() > 255 else table).astype(np.uint8).T
+
+
+def _imagej(fields: dict[str, Any], page: TiffPage, indices: list[int]) -> Metadata:
+    width, height = _pixel_lengths(page)
+    unit = fields.get("unit")
+    if microns_per(unit):
+        width, height = in_microns(width, unit), in_microns(height, fields.get("yunit", unit))
+    microns, aspect = pixel_size(width, height, 1.0 if microns_per(unit) else None)
+    labels, tables = fields.get("Labels", []), fields.get("LUTs", [])
+    # tifffile gives one item as it is, and several as a list.
+    labels, tables = (items if isinstance(items, list) else [items] for items in (labels, tables))
+    is_composite = fields.get("mode") in ("composite", "color") and len(indices) > 1
+    if len(labels) == len(indices):  # One for each channel, where ImageJ has one for each page.
+        indices = list(range(len(indices)))
+    stains = []
+    for channel, index in enumerate(indices):
+        label = str(labels[index]).partition("\n")[0].strip() if index < len(labels) else ""
+        color = table_color(tables[channel]) if channel < len(tables) else None
+        if is_composite and channel < len(_IMAGEJ_COLORS):
+            color = color or _IMAGEJ_COLORS[channel]
+        # Bio-Formats labels each page with its place, such as "c:1/3 z:2/5 - name".
+        stains.append(Stain(None if re.match(r"[czt]:\d+/\d+", label) else label or None, color))
+    return Metadata(
+        "imagej-tiff",
+        microns,
+        aspect,
+        stains=tuple(stains),
+        plane_spacing_microns=in_microns(fields.get("spacing"), fields.get("zunit", unit)),
+        properties={
+            f"imagej.{name}": str(value)
+            for name, value in fields.items()
+            if isinstance(value, str | int | float)
+        },
+    )
+
+
+def _pixel_lengths(page: TiffPage) -> tuple[float | None, float | None]:
+    """Give a pixel's width and height, in the file's unit."""
+
+    def length(tag: str) -> float | None:
+        value = page.tags.valueof(tag)
+        pixels, units = value[:2] if isinstance(value, tuple) else (parse_number(value), 1)
+        return parse_number(units / pixels) if pixels else None
+
+    return length("XResolution"), length("YResolution")
 
 
 def _decimal_color(text: str) -> Rgb | None:

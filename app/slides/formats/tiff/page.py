@@ -1,96 +1,206 @@
 """One image inside a TIFF, read a block (a tile or a strip) at a time."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TIFF
+from PIL import Image
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF
 
 from ...cache import SlideCache
 from ...errors import SlideError, UnreadableTileError
+from ...files import SlideFile
 from ...reader import Box, Pixels
-from ..files import read_bytes
-from ..grid import Grid
-from ..jpeg import decode_jpeg, standalone_jpeg
+from .. import jpeg2000
+from ..grid import Grid, crop
+from ..jpeg import decode_jpeg, halved_jpeg, standalone_jpeg
+from ..large import WholeImage
 from ..limits import check_declared_size, check_fits_cache, check_untiled
-from .layout import JPEG_COMPRESSIONS, Page, is_color, tags_of
+from .layout import Page, area, is_color, tags_of
+
+_JPEG = {COMPRESSION.JPEG, COMPRESSION.ALT_JPEG}
+_JPEG_2000 = {
+    COMPRESSION.APERIO_JP2000_YCBC,
+    COMPRESSION.APERIO_JP2000_RGB,
+    COMPRESSION.JPEG_2000_LOSSY,
+    COMPRESSION.JPEG2000,
+}
+_LARGE_BLOCK_BYTES = 2**24
+_BAND_ROWS = 256
 
 
 class PageBlocks:
-    def __init__(self, page: Page, cache: SlideCache, *, color: bool) -> None:
+    def __init__(self, page: Page, file: SlideFile, cache: SlideCache, blank: float | None) -> None:
+        """A block that the file leaves out is filled with `blank`, or is unreadable if None."""
         key = tags_of(page)
+        if not area(key) or key.dtype is None or key.dtype.kind == "c" or key.imagedepth > 1:
+            raise SlideError("its first image is empty, a volume, or of an unknown kind of pixel")
+        if key.compression not in TIFF.DECOMPRESSORS:
+            raise SlideError(
+                f"its TIFF compression, number {int(key.compression)}, is not supported"
+            )
         width, height = key.imagewidth, key.imagelength
         if key.is_tiled:
             self.grid = Grid(width, height, key.tilewidth, key.tilelength)
         else:
             check_untiled(width, height)
             self.grid = Grid(width, height, width, min(key.rowsperstrip or height, height))
-        self.path = page.parent.filehandle.path
+        self.file = file
         self._cache = cache
-        self._color = color
-        self._identity = self.path, Path(self.path).stat().st_ctime_ns, page.offset
-        self._dtype = np.dtype(key.dtype)
-        self._interleaved = key.samplesperpixel if key.planarconfig == 1 else 1
+        self._blank = blank
+        self._identity = file.identity, page.offset
+        self._dtype = np.dtype(np.uint8 if key.dtype.kind == "b" else key.dtype)
+        self.interleaved = key.samplesperpixel if key.planarconfig == 1 else 1
         self._offsets = np.array(page.dataoffsets, np.uint64)
         self._lengths = np.array(page.databytecounts, np.uint64)
+        blocks = self.grid.blocks * (key.samplesperpixel // self.interleaved)
+        if not 0 < blocks <= min(len(self._offsets), len(self._lengths)):
+            raise SlideError("its list of tiles is incomplete")
+        ends = self._offsets[:blocks] + self._lengths[:blocks]
+        is_stored = self._lengths[:blocks] > 0
+        self.is_cut_short = bool((is_stored & (ends > file.size)).any())
+        self.holds_pixels = bool((is_stored & (ends <= file.size)).any())
         self._decode = key.decode
         self._jpeg_tables = page.jpegtables
-        self._declares_size = key.compression in TIFF.IMAGE_COMPRESSIONS
+        self._compression = key.compression
         self._is_rgb = key.photometric == PHOTOMETRIC.RGB
-        self._is_color_jpeg = (
-            key.compression in JPEG_COMPRESSIONS and is_color(key) and self._interleaved == 3
-        )
-        planes = key.samplesperpixel // self._interleaved
-        if min(len(self._offsets), len(self._lengths)) < self.grid.blocks * planes:
-            raise SlideError("its list of tiles is incomplete")
+        is_ycbcr = key.photometric == PHOTOMETRIC.YCBCR
+        is_plain = (self._is_rgb or is_ycbcr) and is_color(key) and key.bitspersample == 8
+        self.is_color_jpeg = is_plain and self.interleaved == 3 and key.compression in _JPEG
+        # The image codecs give RGB by themselves.
+        self.gives_ycbcr = is_ycbcr and key.compression not in TIFF.IMAGE_COMPRESSIONS
+        self._subsampling = key.subsampling or (2, 2) if self.gives_ycbcr else (1, 1)
         pixel_bytes = key.samplesperpixel * self._dtype.itemsize
         self._block_bytes = self.grid.block_width * self.grid.block_height * pixel_bytes
         check_fits_cache(self._block_bytes, cache)
+        self._large_blocks: dict[int, WholeImage] = {}
 
     def jpeg_block(self, box: Box) -> int | None:
-        return self.grid.whole_block_at(box) if self._is_color_jpeg else None
+        return self.grid.full_width_block_at(box) if self.is_color_jpeg else None
 
     def jpeg(self, box: Box, *, wait: bool) -> bytes | None:
         """Give the block that is this box as a JPEG file, if that is what it holds."""
         index = self.jpeg_block(box)
-        return None if index is None else self._as_jpeg(self._bytes(index, wait=wait))
+        return None if index is None else self._as_jpeg(self._bytes(index, wait=wait), box.size[1])
 
     def read(self, box: Box, sample: int) -> Pixels:
         """Give shape (height, width, samples): `sample` and any that are interleaved with it."""
-        first = sample // self._interleaved * self.grid.blocks
-        if self._color and (index := self.grid.block_at(box)) is not None:
-            return self._block(first + index)  # Its encoded tile is cached, so this need not be.
-        return self.grid.assemble(box, lambda index: self._cached_block(first + index))
+        first = sample // self.interleaved * self.grid.blocks
+        if self.is_color_jpeg and (index := self.grid.block_at(box)) is not None:
+            return self._block(index)  # Quicker to decode again than to keep.
+        return self.grid.assemble_parts(box, lambda index, part: self._part(first + index, part))
 
-    def _cached_block(self, index: int) -> Pixels:
-        # Copied, since a cropped view would keep more memory alive than the cache counts.
-        key = "block", self._identity, index
-        return self._cache.get_or_make(key, lambda: self._block(index).copy())
+    def read_halved(self, box: Box) -> Pixels | None:
+        """Decode the block that is this box at half its size, if its codec can."""
+        index = self.grid.block_at(box)
+        if index is None or not self._lengths[index] or self.interleaved != 3:
+            return None
+        try:
+            if self.is_color_jpeg and (jpeg := self._as_jpeg(self._bytes(index))):
+                return halved_jpeg(jpeg, self.grid.block_size, box.size)
+            # Its filter is wide, and would mix an edge block's padding into the image.
+            if self._compression in _JPEG_2000 and box.size == self.grid.block_size:
+                data = self._bytes(index)
+                if jpeg2000.declared_size(data) == box.size:
+                    halved = jpeg2000.halved_codestream(data)
+                    pixels = self._decode_jpeg2000(halved) if halved else None
+                    return pixels if pixels is not None and pixels.shape[2] == 3 else None
+        except UnreadableTileError:
+            pass  # A full decode says what is wrong, or the tile is mended.
+        return None
+
+    def ranges(self, box: Box, sample: int) -> Iterator[tuple[int, int]]:
+        """Give the offset and length of each block that `read` would have to fetch."""
+        first = sample // self.interleaved * self.grid.blocks
+        for index in (first + under for under in self.grid.blocks_under(box)):
+            offset, length = int(self._offsets[index]), int(self._lengths[index])
+            is_sound = 0 < length <= _LARGE_BLOCK_BYTES and offset + length <= self.file.size
+            if is_sound and self._cache.get(self._key(index)) is None:
+                yield offset, length
+
+    def _key(self, index: int) -> object:
+        return "block", self._identity, index
+
+    def _part(self, index: int, part: Box) -> Pixels:
+        if not self._lengths[index]:
+            return self._blank_pixels(*part.size)
+        if self._block_bytes <= _LARGE_BLOCK_BYTES:
+            return crop(self._cache.get_or_make(self._key(index), partial(self._kept, index)), part)
+        bands = partial(self._bands, index)
+        image = WholeImage(self._cache, self._key(index), self._block_bytes, bands)
+        return self._large_blocks.setdefault(index, image).read(part)
+
+    def _kept(self, index: int) -> Pixels:
+        """Copy an edge block: a cropped view keeps more memory alive than the cache counts."""
+        pixels = self._block(index)
+        return pixels if pixels.shape[1::-1] == self.grid.block_size else pixels.copy()
+
+    def _bands(self, index: int) -> Iterator[Pixels]:
+        pixels = self._block(index)
+        for top in range(0, len(pixels), _BAND_ROWS):
+            yield pixels[top : top + _BAND_ROWS]
+
+    def _blank_pixels(self, width: int, height: int) -> Pixels:
+        if self._blank is None:
+            raise UnreadableTileError("the scanner left this tile out")
+        return np.full((height, width, self.interleaved), self._blank, self._dtype)
 
     def _block(self, index: int) -> Pixels:
         width, height = self.grid.box(index % self.grid.blocks).size
-        shape = height, width, self._interleaved
-        if not self._lengths[index]:  # Never scanned.
-            return np.full(shape, 255 * self._color, self._dtype)
+        if not self._lengths[index]:
+            return self._blank_pixels(width, height)
         data = self._bytes(index)
-        if self._is_color_jpeg and (jpeg := self._as_jpeg(data)):
+        if self.is_color_jpeg and (jpeg := self._as_jpeg(data)):
             return decode_jpeg(jpeg)[:height, :width]
-        if self._declares_size:
+        is_as_declared = jpeg2000.declared_size(data) == self.grid.block_size
+        if self._compression in TIFF.IMAGE_COMPRESSIONS and not is_as_declared:
             check_declared_size(data, self.grid.block_size)
         try:
-            volume = self._decode(data, index, jpegtables=self._jpeg_tables)[0]
-            pixels: Pixels = np.asarray(volume)[0]
+            if self._compression in _JPEG_2000:
+                pixels = self._decode_jpeg2000(data)
+            elif self._subsampling != (1, 1):
+                pixels = self._decode_subsampled(data, height)
+            else:
+                pixels = np.asarray(self._decode(data, index, jpegtables=self._jpeg_tables)[0])[0]
+        except UnreadableTileError:
+            raise
         except Exception as error:  # Each codec has errors of its own.
             raise UnreadableTileError(f"the file's tile is corrupt: {error}") from error
-        if pixels[:height, :width].shape != shape:
+        if pixels[:height, :width].shape != (height, width, self.interleaved):
             raise UnreadableTileError("the file's tile is corrupt: it has the wrong size")
-        return pixels[:height, :width]
+        return pixels[:height, :width].astype(self._dtype, copy=False)
 
-    def _as_jpeg(self, data: bytes) -> bytes | None:
+    def _decode_jpeg2000(self, data: bytes) -> Pixels:
+        pixels = jpeg2000.decode_jpeg2000(data)
+        is_ycbcr = self._compression == COMPRESSION.APERIO_JP2000_YCBC and pixels.shape[2] == 3
+        return from_ycbcr(pixels) if is_ycbcr and not jpeg2000.decodes_to_rgb(data) else pixels
+
+    def _decode_subsampled(self, data: bytes, height: int) -> Pixels:
+        """Unpack YCbCr that is stored as a few lumas and then one pair of chromas for them all."""
+        across, down = self._subsampling
+        rows, columns = -(-height // down), -(-self.grid.block_width // across)
+        lumas = across * down
+        if self._compression != COMPRESSION.NONE:
+            data = TIFF.DECOMPRESSORS[self._compression](data, out=2 * self._block_bytes)
+        units = np.frombuffer(data, np.uint8, rows * columns * (lumas + 2)).reshape(
+            rows, columns, -1
+        )
+        luma = units[..., :lumas].reshape(rows, columns, down, across).swapaxes(1, 2)
+        chroma = units[..., lumas:].repeat(down, axis=0).repeat(across, axis=1)
+        return np.dstack([luma.reshape(chroma.shape[:2]), chroma])
+
+    def _as_jpeg(self, data: bytes, rows: int | None = None) -> bytes | None:
         size = self.grid.block_size
-        return standalone_jpeg(data, size, tables=self._jpeg_tables, rgb=self._is_rgb)
+        return standalone_jpeg(data, size, tables=self._jpeg_tables, rgb=self._is_rgb, rows=rows)
 
     def _bytes(self, index: int, *, wait: bool = True) -> bytes:
         length = int(self._lengths[index])
         if length > 4 * self._block_bytes + 2**20:
             raise UnreadableTileError("the file's tile is corrupt: it is far too long")
-        return read_bytes(self.path, int(self._offsets[index]), length, wait=wait)
+        return self.file.read(int(self._offsets[index]), length, wait=wait) if length else b""
+
+
+def from_ycbcr(pixels: Pixels) -> Pixels:
+    return np.asarray(
+        Image.frombytes("YCbCr", pixels.shape[1::-1], pixels.tobytes()).convert("RGB")
+    )

@@ -1,92 +1,162 @@
 """TIFF in its plain dialects: Aperio, generic pyramids, OME, QPTIFF, ImageJ, flat and stripped."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
-from tifffile import EXTRASAMPLE, TiffFile
 
 from ...cache import SlideCache
-from ...errors import SlideError
+from ...errors import SlideError, UnreadableTileError
+from ...files import SlideFile
 from ...reader import (
     BLACK,
-    CAMERA_STAINS,
+    SIDE_IMAGES,
     WHITE,
     Box,
     Level,
+    Patch,
     Pixels,
     Reader,
     SlideInfo,
-    Stain,
     tile_size_for,
 )
-from ..limits import check_coarsest_level
-from .layout import find_layout, is_color
-from .metadata import read_metadata
+from ..corrections import corrected
+from ..metadata import parse_xml
+from ..notices import CUT_SHORT, DAMAGED_LEVEL, DAMAGED_METADATA
+from .files import TiffFiles
+from .layout import Layout, find_layout, tags_of
+from .metadata import Metadata
+from .ome import find_ome_layout
 from .page import PageBlocks
+from .tones import Tones
 
 
-class TiffReader(Reader):
-    def __init__(self, path: Path, cache: SlideCache, is_served: Callable[[str], bool]) -> None:
-        with TiffFile(path) as tiff:
-            layout = find_layout(tiff)
-            metadata = read_metadata(tiff, layout)
-            first = layout.series.keyframe
-            alpha = [kind for kind in first.extrasamples if kind != EXTRASAMPLE.UNSPECIFIED]
-            self._samples = 3 if is_color(first) else first.samplesperpixel - len(alpha)
-            self._planar = first.planarconfig == 2
-            self._alpha = alpha[0] if alpha else None
-            count = len(layout.levels[0]) * self._samples
-            is_plain_grey = count == 1 and metadata.format == "generic-tiff"
-            self._color = first.dtype == np.uint8 and (is_color(first) or is_plain_grey)
-            self._levels = [
-                [PageBlocks(page, cache, color=self._color) for page in pages]
-                for pages in layout.levels
-            ]
-            icc_profile = first.iccprofile
-        files = {page.path for pages in self._levels for page in pages}
-        if not all(map(is_served, files)):
-            raise SlideError("some of its channels are in a file outside the served paths")
+def open_tiff(
+    file: SlideFile, cache: SlideCache, *, plane: int | None = None, side_image: str | None = None
+) -> Reader:
+    """Read one focal plane (the middle one, if None), or else the side image of that name."""
+    with TiffFiles(file) as files:
+        layout = _layout(files, plane)
+        if side_image:
+            if (page := layout.side_images[side_image]()) is None:
+                raise UnreadableTileError(f"the {side_image} image is missing or corrupt")
+            layout = Layout([[page]], Metadata("generic-tiff"))
+        reader = _TiffReader(file, files, layout, cache)
+        # A writer may set the tag on a stack's first page alone.
+        tagged = tags_of(layout.levels[0][0]), *([] if side_image else [files.first_page()])
+        orientation = next(filter(None, (page.tags.valueof("Orientation") for page in tagged)), 1)
+    return corrected(reader, cache, orientation, reader.dtype)
+
+
+def _layout(files: TiffFiles, plane: int | None) -> Layout:
+    description = files.first_page().description
+    if "<OME" not in description and ":OME" not in description:
+        return find_layout(files.main, plane)
+    root = parse_xml(description)
+    if root is not None and (layout := find_ome_layout(root, files, plane)):
+        return layout
+    layout = find_layout(files.main, plane)
+    is_elsewhere = root is not None and root.find("{*}BinaryOnly") is not None
+    notice = "Its metadata is in another file, so its scale and channels may be missing."
+    return layout._replace(notices=(*layout.notices, notice if is_elsewhere else DAMAGED_METADATA))
+
+
+class _TiffReader(Reader):
+    def __init__(
+        self, file: SlideFile, files: TiffFiles, layout: Layout, cache: SlideCache
+    ) -> None:
+        self._file = file
+        self._cache = cache
+        self._tones = tones = Tones([page.aspage() for page in layout.levels[0]], layout.metadata)
+        self.dtype = tones.dtype
+        self._levels, damage = _sound_levels(files, layout, cache, tones.blank)
+        self._passes_through = tones.is_plain_rgb and not tones.stains
         grids = [pages[0].grid for pages in self._levels]
-        check_coarsest_level(grids[-1].width, grids[-1].height)
         full_span = grids[0].width + grids[0].height
-        stains = CAMERA_STAINS if is_color(first) else metadata.stains
         self.info = SlideInfo(
-            format=metadata.format,
+            **layout.metadata._replace(stains=tones.stains)._asdict(),
             levels=tuple(Level(w, h, full_span / (w + h)) for w, h, _, _ in grids),
             tile_size=tile_size_for(grids[0].block_size),
-            microns_per_pixel=metadata.microns_per_pixel,
-            magnification=metadata.magnification,
-            background=WHITE if self._color else BLACK,
-            icc_profile=icc_profile,
-            stains=() if self._color else stains if len(stains) == count else (Stain(),) * count,
-            camera_rgb=is_color(first) and not self._color,
-            parts=tuple(sorted(files - {str(path.resolve())})),
+            background=BLACK if tones.stains else WHITE,
+            icc_profile=tones.icc_profile,
+            camera_rgb=tones.is_picture and bool(tones.stains),
+            planes=layout.planes,
+            notices=tuple(dict.fromkeys([*layout.notices, *damage, *tones.notices])),
+            side_images=tuple(name for name in SIDE_IMAGES if name in layout.side_images),
         )
 
+    def at_plane(self, plane: int) -> Reader:
+        reader = open_tiff(self._file, self._cache.within(plane), plane=plane)
+        if (
+            len(reader.info.stains) != len(self.info.stains)
+            or reader.info.planes != self.info.planes
+        ):
+            raise UnreadableTileError(f"focal plane {plane} is missing or damaged")
+        return reader
+
+    def side_image(self, name: str) -> Reader:
+        return open_tiff(self._file, self._cache.within(name), side_image=name)
+
     def stores_tile(self, level: int, box: Box) -> bool:
-        return self._color and self._levels[level][0].jpeg_block(box) is not None
+        return self._passes_through and self._levels[level][0].jpeg_block(box) is not None
 
     def stored_tile(self, level: int, box: Box, *, wait: bool = True) -> bytes | None:
-        return self._levels[level][0].jpeg(box, wait=wait) if self._color else None
+        return self._levels[level][0].jpeg(box, wait=wait) if self._passes_through else None
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
-        if self._color:
-            return self._read_color(self._levels[level][0], box)
-        page, sample = divmod(channel, self._samples)
-        return self._levels[level][page].read(box, sample)[..., 0 if self._planar else sample]
+        parts = self._parts(level, channel)
+        if not self._tones.is_picture:
+            ((page, sample),) = parts
+            return self._tones.intensities(page.read(box, sample)[..., sample % page.interleaved])
+        planes = [page.read(box, sample) for page, sample in parts]
+        samples = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=-1)
+        rgb = self._tones.rgb(samples, is_ycbcr=parts[0][0].gives_ycbcr)
+        return rgb[..., channel] if self.info.stains else rgb
 
-    def _read_color(self, page: PageBlocks, box: Box) -> Pixels:
-        if self._planar:
-            count = self._samples + (self._alpha is not None)
-            samples = np.concatenate([page.read(box, sample) for sample in range(count)], axis=-1)
-        else:
-            samples = page.read(box, 0)
-        color = samples[..., : self._samples]
-        if self._alpha is not None:
-            alpha = samples[..., self._samples, None].astype(np.uint16)
-            covered = (
-                color if self._alpha == EXTRASAMPLE.ASSOCALPHA else (color * alpha + 127) // 255
-            )
-            color = np.minimum(covered + (255 - alpha), 255).astype(np.uint8)
-        return color if self._samples == 3 else color.repeat(3, axis=-1)
+    def read_halved(self, level: int, box: Box) -> Pixels | None:
+        return self._levels[level][0].read_halved(box) if self._passes_through else None
+
+    def expect(self, patches: Iterable[Patch]) -> None:
+        if self._file.path is not None:
+            return
+        ranges: dict[SlideFile, set[tuple[int, int]]] = defaultdict(set)
+        for level, box, channel in patches:
+            for page, sample in self._parts(level, channel):
+                ranges[page.file].update(page.ranges(box, sample))
+        for file, wanted in ranges.items():
+            file.expect(sorted(wanted))
+
+    def _parts(self, level: int, channel: int) -> list[tuple[PageBlocks, int]]:
+        """Give each page and sample that has to be read for a channel."""
+        if self._tones.is_picture:
+            page = self._levels[level][0]
+            return [(page, at) for at in range(0, self._tones.samples_to_read, page.interleaved)]
+        index, sample = divmod(channel, self._tones.samples)
+        return [(self._levels[level][index], sample)]
+
+
+def _sound_levels(
+    files: TiffFiles, layout: Layout, cache: SlideCache, blank: float
+) -> tuple[list[list[PageBlocks]], list[str]]:
+    """Leave out each damaged level that a finer one can stand in for, and give notices of it."""
+    levels: list[list[PageBlocks]] = []
+    notices = []
+    for index, pages in enumerate(layout.levels):
+        # Some Aperio scanners drop tiles of tissue from coarse levels; those are made up again.
+        filling = None if index and layout.metadata.format == "aperio" else blank
+        try:
+            level = [PageBlocks(page, files.file_of(page.parent), cache, filling) for page in pages]
+        except SlideError:
+            if not index:
+                raise
+            notices.append(DAMAGED_LEVEL)
+            continue
+        if is_cut_short := any(page.is_cut_short for page in level):
+            notices.append(CUT_SHORT)
+        can_be_remade = bool(index) and not any(page.is_cut_short for page in levels[-1])
+        is_empty = not any(page.holds_pixels for page in level)
+        if not (can_be_remade and (is_cut_short or is_empty)):
+            levels.append(level)
+    if not any(page.holds_pixels for level in levels for page in level):
+        raise SlideError("it holds none of its pixels; it may be cut short or still being copied")
+    return levels, notices
