@@ -1,9 +1,13 @@
-"""Slides and their Deep Zoom tiles. Nothing here knows a web framework or a URL.
+"""Slides and their Deep Zoom tiles. Nothing here knows a web framework or a route.
 
-A request for a tile goes from `service` to `slide`, then to `rendering` and one of `formats`.
+`service` takes a request. `catalog` finds the slide among the `sources`, and `opener` has it opened
+by one of the `formats`. `tiles` then gets the tile from `slide`, which uses `rendering`.
+
+`open_slide`, `SlideReader` and `SlideError` are public.
 """
 
 from .errors import SlideError
-from .service import SlideLibrary, SlideStats, Tile
+from .reading import SlideReader, open_slide
+from .service import SlideLibrary
 
-__all__ = ["SlideError", "SlideLibrary", "SlideStats", "Tile"]
+__all__ = ["SlideError", "SlideLibrary", "SlideReader", "open_slide"]

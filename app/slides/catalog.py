@@ -1,94 +1,201 @@
-"""The list of slides, kept fresh by walking the folders again when someone asks."""
+"""The list of slides from every source: finds one by its id, and searches them by name."""
 
 import asyncio
-import re
 import threading
 import time
-import unicodedata
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from .errors import SlideNotFoundError
-from .sources.folder import Entry
+from . import ids
+from .errors import SlideNotFoundError, UnavailableError
+from .scanning import Scanner
+from .search import Folder, Index, Listed
+from .sources.source import Entry, Mount, Source
 
 FIRST_SCAN_WAIT_S = 2.0
+FIRST_PAGE_WAIT_S = 0.5
+"""How long a listing waits for the rest of a first scan that has already found slides."""
 RESCAN_WAIT_S = 0.5
-"""After this long, a listing makes do with what has been found so far."""
-QUICK_SCAN_S = 0.02
-REST_PER_SCAN = 5
-"""A scan that is not quick is followed by this many times its length without one."""
+SHORT_SCAN_S = 0.05
+"""A listing waits only for a rescan that is likely to be this short."""
+FIND_WAIT_S = 20.0
+FIND_REST_S = 2.0
+"""A search for an unknown id waits for a scan that is due within this time."""
+POLL_S = 0.02
+UNASKED_SCAN_S = 60.0
+MAX_REMEMBERED = 4096
+
+FindInSource = Callable[[Source, str], Awaitable[Entry | None]]
 
 
 class Listing(NamedTuple):
-    entries: list[Entry]
+    entries: list[Listed]
+    folders: list[Folder]
     scanning: bool
 
 
 class Catalog:
-    def __init__(self, scan: Callable[[], Iterable[Entry]]) -> None:
-        self._scan_entries = scan
-        self._by_id: dict[str, Entry] = {}
-        self._by_name: list[tuple[str, Entry]] | None = None
-        self._next_scan_at = 0.0
-        self._scan = self._start_scan()
+    def __init__(self, mounts: Sequence[Mount], find_in_source: FindInSource) -> None:
+        self._find_in_source = find_in_source
+        self._index = Index(())
+        self._indexing = threading.Lock()
+        self._found_unlisted: dict[str, Listed] = {}
+        self.scanners = [Scanner(mount, self._reindex) for mount in mounts]
+        self._local = [scanner for scanner in self.scanners if not scanner.source.is_remote]
+        self._remote = {each.tag: each for each in self.scanners if each.source.is_remote}
+        for scanner in self.scanners:
+            scanner.refresh()
 
-    async def find(self, slide_id: str) -> Entry:
-        if slide_id not in self._by_id:  # Another replica may have listed it first.
-            await self._refresh(timeout=None)
-        if entry := self._by_id.get(slide_id):
-            return entry
+    def known(self, slide_id: str) -> Listed | None:
+        for scanner in self.scanners:
+            if slide := scanner.slides.get(slide_id):
+                return slide
+        return self._found_unlisted.get(slide_id)
+
+    async def find(self, slide_id: str, *, may_rescan: bool = True) -> Listed:
+        """Take a slide's id, or one that it has when more or fewer folders are served."""
+        if slide := self.known(slide_id):
+            return slide
+        if (remote := ids.split_remote_id(slide_id)) and remote[0] in self._remote:
+            if slide := await self._find_remote(self._remote[remote[0]], remote[1]):
+                return slide
+            raise SlideNotFoundError("no slide has this id")
+        is_complete = all(each.last_scan_s is not None or each.problem for each in self._local)
+        if not (is_complete and (self._by_other_id(slide_id) or not may_rescan)):
+            # Another replica may have listed it first.
+            is_complete = await self._rescan(self._local, lambda: self.known(slide_id))
+        if slide := self.known(slide_id):
+            return slide
+        if len(others := self._by_other_id(slide_id)) == 1:
+            return others[0]
+        if others:
+            raise SlideNotFoundError("this id fits slides in several served folders")
+        if not is_complete or any(scanner.problem for scanner in self._local):
+            raise UnavailableError("no slide has this id so far, but a folder is not answering")
         raise SlideNotFoundError("no slide has this id")
 
-    async def search(self, query: str) -> Listing:
-        """List, in order of name, the slides whose name holds every word of the query."""
-        await self._refresh(FIRST_SCAN_WAIT_S if self._by_name is None else RESCAN_WAIT_S)
-        scanning = not self._scan.done()
-        return Listing(await asyncio.to_thread(self._matching, _fold(query).split()), scanning)
+    async def of_size(self, tag: str) -> list[Listed]:
+        return await asyncio.to_thread(lambda: self._current_index().of_size(tag))
 
-    def _matching(self, words: list[str]) -> list[Entry]:
-        by_name = self._by_name or _in_order(list(self._by_id.values()))
-        for word in set(words):
-            by_name = [item for item in by_name if word in item[0]]
-        return [entry for _, entry in by_name]
+    async def search(
+        self,
+        text: str = "",
+        folder: str | None = None,
+        path: str | None = None,
+        *,
+        is_deep: bool = False,
+    ) -> Listing:
+        """With a `folder` and no text, give only what is directly in it, unless `is_deep`."""
+        for scanner in self.scanners:
+            scanner.refresh()
+        if path is not None and (found := await self._at_remote_path(path)):
+            return Listing(found, [], scanning=False)
+        await self._wait_briefly()
+        scanning = any(scanner.is_scanning for scanner in self.scanners)
+        return Listing(
+            *await asyncio.to_thread(self._answer, text, folder, path, is_deep), scanning
+        )
 
-    async def _refresh(self, timeout: float | None) -> None:
-        if self._scan.done() and time.monotonic() >= self._next_scan_at:
-            self._scan = self._start_scan()
-        if not self._scan.done():
-            await asyncio.wait([asyncio.wrap_future(self._scan)], timeout=timeout)
+    async def rescan(self, only: Source | None = None) -> None:
+        scanners = [each for each in self.scanners if only in (None, each.source)]
+        await self._rescan(scanners, lambda: False)
 
-    def _start_scan(self) -> Future[None]:
-        scan: Future[None] = Future()
-        # A daemon, so that a stalled network share cannot keep the server from stopping.
-        threading.Thread(target=self._run_scan, args=[scan], name="slide-scan", daemon=True).start()
-        return scan
+    def check_all_answer(self) -> None:
+        """Call before saying that a slide is in no source."""
+        if any(each.problem or each.last_scan_s is None for each in self.scanners):
+            raise UnavailableError(
+                "the slide has not been found so far, but a source is not listed"
+            )
 
-    def _run_scan(self, scan: Future[None]) -> None:
-        started = time.monotonic()
-        try:
-            found = {}
-            for entry in self._scan_entries():
-                found[entry.id] = self._by_id[entry.id] = entry
-            self._by_id, self._by_name = found, _in_order(found.values())
-        finally:
-            took = time.monotonic() - started
-            self._next_scan_at = started + (REST_PER_SCAN + 1) * took * (took > QUICK_SCAN_S)
-            scan.set_result(None)
+    def keep_watch(self) -> None:
+        """List again now and then, so that a lost mount shows even while nobody browses."""
+        for scanner in self.scanners:
+            rest = max(UNASKED_SCAN_S, 100 * (scanner.last_scan_s or 0))
+            if scanner.problem or time.monotonic() - scanner.finished_at > rest:
+                scanner.refresh()
 
+    def close(self) -> None:
+        for scanner in self.scanners:
+            scanner.close()
 
-def _fold(text: str) -> str:
-    """Drop case and accents, which also makes macOS's decomposed names match typed ones."""
-    if text.isascii():
-        return text.lower()
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    async def _rescan(self, scanners: Sequence[Scanner], is_enough: Callable[[], object]) -> bool:
+        """Wait for new lists, or until `is_enough`. Say False if a source took too long."""
+        asked_at, pause_s = time.monotonic(), 0.001
 
+        def is_awaited(scanner: Scanner) -> bool:
+            if scanner.is_scanning:
+                return not scanner.is_silent
+            return scanner.started_at < asked_at and scanner.next_scan_at < asked_at + FIND_REST_S
 
-def _in_order(entries: Iterable[Entry]) -> list[tuple[str, Entry]]:
-    """Sort as people count: slide 2 comes before slide 10."""
+        while not is_enough() and (scanners := list(filter(is_awaited, scanners))):
+            if time.monotonic() - asked_at > FIND_WAIT_S:
+                return False
+            for scanner in scanners:
+                scanner.refresh()
+            await asyncio.sleep(pause_s)
+            pause_s = min(2 * pause_s, POLL_S)
+        return True
 
-    def order(item: tuple[str, Entry]) -> str:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(12), item[0]) + "\0" + item[1].id
+    def _by_other_id(self, slide_id: str) -> list[Listed]:
+        return [
+            slide
+            for scanner in self._local
+            if (slide := scanner.slides.get(scanner.by_other_id.get(slide_id, "")))
+        ]
 
-    return sorted(((_fold(entry.name), entry) for entry in entries), key=order)
+    async def _find_remote(self, scanner: Scanner, path: str) -> Listed | None:
+        if not (entry := await self._find_in_source(scanner.source, path)):
+            return None
+        if len(self._found_unlisted) >= MAX_REMEMBERED:
+            self._found_unlisted.clear()
+        slide = scanner.listed(entry)
+        self._found_unlisted[slide.id] = slide
+        return slide
+
+    async def _at_remote_path(self, path: str) -> list[Listed]:
+        """Ask the source that the path names, if it has not been listed to its end yet."""
+        for scanner in self._remote.values():
+            if scanner.last_scan_s is None and path.startswith(prefix := scanner.prefixes[0]):
+                slide = await self._find_remote(scanner, path.removeprefix(prefix))
+                if slide and slide.name == path:
+                    return [slide]
+        return []
+
+    async def _wait_briefly(self) -> None:
+        """Let scans finish if they are quick, so that a small archive is listed as it is now."""
+        now = time.monotonic()
+
+        def patience_s(scanner: Scanner) -> float:
+            if scanner.last_scan_s is None:
+                has_slides = any(each.slides for each in self.scanners)
+                limit = FIRST_PAGE_WAIT_S if has_slides else FIRST_SCAN_WAIT_S
+            else:
+                limit = RESCAN_WAIT_S * (scanner.last_scan_s < SHORT_SCAN_S)
+            return scanner.started_at + limit - time.monotonic()
+
+        while any(each.is_scanning and patience_s(each) > 0 for each in self.scanners):
+            await asyncio.sleep(min(0.001 + (time.monotonic() - now) / 4, POLL_S))
+
+    def _answer(
+        self, text: str, folder: str | None, path: str | None, is_deep: bool
+    ) -> tuple[list[Listed], list[Folder]]:
+        index = self._current_index()
+        if path is not None:
+            return index.at_path(path), []
+        if folder is not None and not text.strip() and not is_deep:
+            return index.in_folder(folder)
+        return index.search(text, folder or ""), []
+
+    def _current_index(self) -> Index:
+        """Take in what a first scan has found so far. Later scans show when they end."""
+        if any(scanner.last_scan_s is None for scanner in self.scanners):
+            count = sum(len(scanner.slides) for scanner in self.scanners)
+            if count != len(self._index.slides):
+                self._reindex()
+        return self._index
+
+    def _reindex(self) -> None:
+        with self._indexing:
+            self._index = Index(
+                [slide for scanner in self.scanners for slide in list(scanner.slides.values())]
+            )

@@ -57,11 +57,6 @@ class SlideChangedError(SlideError):
         super().__init__("the slide's file has been replaced; fetch its description again")
 
 
-class ForbiddenError(SlideError):
-    status = 403
-    code = "forbidden"
-
-
 class InvalidRequestError(SlideError):
     status = 400
     code = "invalid_request"

@@ -1,131 +1,177 @@
-"""The slides that are open now: a bounded number, each reopened when its file changes."""
+"""The slides that are open: a bounded number, each opened again when its file changes.
 
-import hashlib
+Only `last_opened` is meant for the event loop. The rest can wait for a disk or a network.
+"""
+
+import errno
 import logging
+import math
 import os
+import re
 import threading
-from collections import OrderedDict
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections import OrderedDict, deque
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from .cache import Cache, KeyedLocks, SlideCache
-from .errors import SlideError, SlideNotFoundError
-from .formats import Readers
-from .formats.files import is_on_local_disk
-from .reader import Reader, SlideInfo
+from . import ids, versions
+from .cache import Cache, SlideCache
+from .errors import (
+    STORAGE_FAULTS,
+    AbandonedError,
+    SlideChangedError,
+    SlideCopyingError,
+    SlideError,
+    SlideNotFoundError,
+    UnavailableError,
+)
+from .search import Listed
 from .slide import Slide
-from .sources.folder import Entry
-from .sources.synthetic import SyntheticReader
+from .sources.source import Opened
 
 logger = logging.getLogger(__name__)
 
 MAX_OPEN_SLIDES = 32
-OPENSLIDE_SHARE = 1 / 16
-"""OpenSlide keeps decoded tiles in memory of its own, so it gets a fixed part of the budget."""
-MAX_LOCAL_FILES = 16
-"""Each tile checks all of its slide's files for change, and the event loop has time for few."""
-RENDERING = 1
-"""Part of every version. Raise it when the same file would give other tiles than before."""
-
-_Stamp = list[tuple[int, int, int]]
+MAX_REMEMBERED = 1024
+"""Of versions that have been replaced, and of slides that failed."""
 
 
-class Shelf:
-    def __init__(self, cache_bytes: int, is_served: Callable[[str], bool]) -> None:
-        openslide_bytes = int(cache_bytes * OPENSLIDE_SHARE)
-        self.cache = Cache(cache_bytes - openslide_bytes)
-        self._readers = Readers(openslide_bytes, is_served)
-        self._is_served = is_served
-        self._slides: OrderedDict[str, tuple[_Stamp, Slide]] = OrderedDict()
+@dataclass(slots=True)
+class OpenSlide:
+    """One version of a slide, ready to give tiles."""
+
+    listed: Listed
+    opened: Opened
+    slide: Slide
+    key: str
+    checked_at: float = field(default_factory=time.monotonic)
+    """When the storage last held this version, as far as anyone asked."""
+
+    @property
+    def id(self) -> str:
+        return self.listed.id
+
+    @property
+    def name(self) -> str:
+        return self.listed.name
+
+    @property
+    def version(self) -> str:
+        return self.slide.version
+
+    @property
+    def link(self) -> str:
+        return ids.link_of(self.id, self.key)
+
+    def is_current(self) -> bool:
+        """Ask the storage. Raises `SlideNotFoundError` if the slide has gone."""
+        asked_at = time.monotonic()
+        if self.opened.stamp() != self.opened.opened_stamp:
+            return False
+        self.checked_at = asked_at
+        return True
+
+
+class OpenSlides:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._slides: OrderedDict[str, OpenSlide] = OrderedDict()
+        self._replaced: deque[str] = deque(maxlen=MAX_REMEMBERED)
+        self._failures: dict[str, tuple[float, SlideError]] = {}
         self._lock = threading.Lock()
-        self._opening = KeyedLocks()
 
     def __len__(self) -> int:
         return len(self._slides)
 
-    def last_opened(self, entry: Entry) -> Slide | None:
-        """Give the slide without asking the disk, so its file may have changed since."""
-        return self._slides.get(entry.id, (None, None))[1]
+    @property
+    def failing(self) -> int:
+        return len(self._failures)
 
-    def if_open(self, entry: Entry) -> Slide | None:
-        stamp = _stamp(entry)
-        opened_at, slide = self._slides.get(entry.id, (None, None))
-        if not slide or opened_at != stamp + _stamp_parts(slide.info, entry):
-            return None
+    def last_opened(self, listed: Listed) -> OpenSlide | None:
+        """Give the slide without asking the storage, so its file may have changed since."""
         with self._lock:
-            if entry.id in self._slides:
-                self._slides.move_to_end(entry.id)
-        return slide
+            if not (known := self._slides.get(listed.id)):
+                return None
+            self._slides.move_to_end(listed.id)
+        return known if known.listed.entry.files == listed.entry.files else None
 
-    def open(self, entry: Entry) -> Slide:
-        if slide := self.if_open(entry):
-            return slide
-        with self._opening.hold(entry.id):
-            if slide := self.if_open(entry):
-                return slide
-            stamp, slide = self._load(entry)
-            with self._lock:
-                # A dropped slide is freed when the last tile that is being made from it is done.
-                self._slides.pop(entry.id, None)
-                self._slides[entry.id] = stamp, slide
-                if len(self._slides) > MAX_OPEN_SLIDES:
-                    self._slides.popitem(last=False)
-            return slide
+    def accepts(self, asked: str, slide: OpenSlide) -> bool:
+        """Say whether tiles of this slide fit those that a viewer has of the `asked` version."""
+        return versions.is_same_file(asked, slide.version) or (
+            versions.is_same_content(asked, slide.version) and asked not in self._replaced
+        )
 
-    def _load(self, entry: Entry) -> tuple[_Stamp, Slide]:
-        stamp = _stamp(entry)
-        # Checked again here because a link may have been moved since the folder was listed.
-        if not all(map(self._is_served, entry.files)):
-            raise SlideNotFoundError("the slide is a link to somewhere that is not served")
+    def open(self, listed: Listed, asked_at: float) -> OpenSlide:
+        """Give the slide as it was at `asked_at` or later. Not for two threads on one slide."""
+        failed_at, failure = self._failures.get(listed.id, (-math.inf, None))
+        if failure and failed_at > asked_at:  # Those who queued behind a failure share it.
+            raise failure.with_traceback(None)
         try:
-            reader = self._reader(entry, SlideCache(self.cache, (entry.id, _version(stamp))))
-            stamp += _stamp_parts(reader.info, entry)
-            version = _version(stamp)
-            cache = SlideCache(self.cache, (entry.id, version))
-            files = {*entry.files, *reader.info.parts}
-            is_local = len(files) <= MAX_LOCAL_FILES and all(map(is_on_local_disk, files))
-            return stamp, Slide(reader, cache, version, is_local=is_local)
+            known = self.last_opened(listed)
+            if not (known and (known.checked_at >= asked_at or known.is_current())):
+                known = self._load(listed)
         except Exception as error:  # A damaged header can make a parser raise anything at all.
-            reason = _reason(error, entry)
-            logger.warning("Cannot open %s: %s", entry.name, reason)
-            raise SlideError(f"{entry.name} cannot be opened: {reason}") from error
+            raise self._note_failure(listed, error) from error
+        with self._lock:
+            self._failures.pop(listed.id, None)
+            # A dropped slide is freed when the last tile that is being made from it is done.
+            if (old := self._slides.pop(listed.id, known)).version != known.version:
+                self._replaced.append(old.version)
+                logger.info("a slide's file has changed", extra={"slide": listed.name})
+            self._slides[listed.id] = known
+            if len(self._slides) > MAX_OPEN_SLIDES:
+                self._slides.popitem(last=False)
+        return known
 
-    def _reader(self, entry: Entry, cache: SlideCache) -> Reader:
-        if not entry.files:
-            return SyntheticReader()
-        return self._readers.open(Path(entry.files[0]), cache)
+    def _load(self, listed: Listed) -> OpenSlide:
+        source, entry, started_at = listed.source, listed.entry, time.monotonic()
+        if entry.problem:
+            raise SlideError(entry.problem)
+
+        def cache_for(stamp: Hashable) -> SlideCache:
+            version = versions.stamp_digest(stamp), versions.RENDERING
+            return SlideCache(self._cache, (source.address, entry.path, *version))
+
+        opened = source.open(entry, cache_for)
+        key = ids.key_of(opened.listed_size, opened.fingerprint)
+        version = versions.version_of(opened.opened_stamp, key)
+        slide = Slide(opened.reader, cache_for(opened.opened_stamp), version)
+        return OpenSlide(listed, opened, slide, key, started_at)
+
+    def _note_failure(self, listed: Listed, error: Exception) -> SlideError:
+        reason = _reason(error, listed)
+        if isinstance(error, STORAGE_FAULTS):
+            failure: SlideError = error
+        elif isinstance(error, OSError) and error.errno in _PASSING_ERRORS:
+            failure = UnavailableError(f"the slide's file cannot be read: {reason}")
+        else:
+            failure = SlideError(f"{listed.name} cannot be opened: {reason}")
+        with self._lock:
+            if isinstance(failure, SlideNotFoundError):
+                self._slides.pop(listed.id, None)
+                self._failures.pop(listed.id, None)
+            elif not (listed.entry.problem or isinstance(failure, _NO_FAULTS)):
+                _, before = self._failures.pop(listed.id, (0, None))
+                if str(before) != str(failure):
+                    logger.warning(
+                        "cannot open a slide", extra={"slide": listed.name, "reason": reason}
+                    )
+                self._failures[listed.id] = time.monotonic(), type(failure)(*failure.args)
+                if len(self._failures) > MAX_REMEMBERED:
+                    del self._failures[next(iter(self._failures))]
+        return failure
 
 
-def _stamp(entry: Entry) -> _Stamp:
-    try:
-        return list(map(_stamp_file, entry.files))
-    except (FileNotFoundError, NotADirectoryError):
-        raise SlideNotFoundError(f"{entry.name} has been moved or deleted") from None
+_NO_FAULTS = (AbandonedError, SlideChangedError, SlideCopyingError)
+_PASSING_ERRORS = {errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOTCONN, errno.EMFILE}
 
 
-def _stamp_parts(info: SlideInfo, entry: Entry) -> _Stamp:
-    stamp = []
-    for part in info.parts:
-        with suppress(FileNotFoundError, NotADirectoryError):  # Its absence is a change too.
-            if part not in entry.files:
-                stamp.append(_stamp_file(part))
-    return stamp
-
-
-def _stamp_file(path: str) -> tuple[int, int, int]:
-    status = os.stat(path)  # noqa: PTH116 (a `Path` for each tile costs more than the call)
-    # The change time catches a replacement that kept the old file's size and modification time.
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _version(stamp: _Stamp) -> str:
-    return hashlib.sha256(repr((RENDERING, stamp)).encode()).hexdigest()[:12]
-
-
-def _reason(error: Exception, entry: Entry) -> str:
+def _reason(error: Exception, listed: Listed) -> str:
     """Word an error for a client, who should not learn where the server keeps its files."""
     reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    for file in entry.files[:1]:
+    if listed.source.is_remote:
+        reason = re.sub(r"\S*[0-9a-f]{24}-\d+[/\\]", "", reason)  # The folder of its copy.
+    for file in listed.entry.files[:1]:
         reason = reason.replace(f"{Path(file).parent}{os.sep}", "")
     return reason.encode(errors="replace").decode()

@@ -1,51 +1,33 @@
-"""Every served slide, behind calls that neither wait for a disk nor decode on the event loop."""
+"""The slide service: every served slide, behind calls that never block the event loop.
 
-import asyncio
-import logging
-import os
-import zlib
+Each call takes the principal who asks, and treats a slide outside its reach as missing.
+"""
+
 from collections import Counter
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
+from ..principal import ANYONE, Principal
 from .address import TileAddress
-from .catalog import Catalog
-from .errors import UnavailableError, UnreadableTileError
-from .open_slides import Shelf
-from .pool import PriorityPool
+from .assembly import Options, assemble
+from .catalog import Catalog, Listing
+from .errors import SlideChangedError, SlideNotFoundError
+from .open_slides import OpenSlide, OpenSlides
+from .opener import Opener
+from .search import Folder, Listed
 from .slide import Slide
-from .sources.folder import Discovery, Entry
-
-logger = logging.getLogger(__name__)
+from .sources.source import Entry, Source
+from .threads import Threads
+from .tiles import Tile, Tiles
 
 Result = TypeVar("Result")
-Hangup = Callable[[], Coroutine[Any, Any, None]]
-"""Returns when the client has gone, for servers that do not cancel its request."""
 
-SYNTHETIC_ENTRY = Entry("synthetic", "Synthetic H&E-like slide", ())
 VISIBLE = 0.0
 THUMBNAIL_PRIORITY = 0.5
-LOOKUP_THREADS = 2
-MAX_DECODE_THREADS = 8
-WATCH_HANGUP_AFTER_S = 0.02
-"""Most tiles are done sooner, and are spared the cost of a task that watches."""
-
-
-class Tile(NamedTuple):
-    data: bytes
-    version: str
-    """Of the slide; it changes when the file does."""
-
-    @property
-    def media_type(self) -> str:
-        return {b"\x89P": "image/png", b"RI": "image/webp"}.get(self.data[:2], "image/jpeg")
-
-    @property
-    def etag(self) -> str:
-        return f'"{self.version}-{zlib.crc32(self.data):x}"'
+FRESH_REMOTE_S = 1.0
+"""A remote slide that was checked this recently is described without asking its storage."""
 
 
 @dataclass(frozen=True)
@@ -58,119 +40,171 @@ class SlideStats:
     cache_misses: int
     tiles_passed_through: int
     tile_errors: int
+    tiles_shed: int
     open_slides: int
     queued_tiles: int
+    slides_found: int
+    slides_skipped: int
+    slides_failing: int
+    sources_failing: int
 
 
 class SlideLibrary:
-    """The slides in some files and folders or, given none, the synthetic slide."""
+    """The slides at some paths and addresses or, given none, the synthetic slide."""
 
-    def __init__(self, paths: Sequence[Path] = (), cache_mb: float = 512) -> None:
-        discovery = Discovery(paths) if paths else None
-        self.catalog = Catalog(discovery.scan if discovery else lambda: [SYNTHETIC_ENTRY])
-        self._shelf = Shelf(
-            int(cache_mb * 1e6), discovery.contains if discovery else lambda _: False
-        )
-        # Two pools, so that a tile which needs no decoding never waits behind one that does.
-        self._lookups = PriorityPool("tile-lookup", LOOKUP_THREADS)
-        decode_threads = min(max(os.cpu_count() or 1, 2), MAX_DECODE_THREADS)
-        self._decoders = PriorityPool("tile-decode", decode_threads)
-        self._counts: Counter[str] = Counter()
+    def __init__(
+        self,
+        paths: Sequence[str | Path] = (),
+        cache_mb: float = 512,
+        options: Options | None = None,
+        decode_threads: int = 2,
+    ) -> None:
+        mounts, self._cache = assemble(paths, cache_mb, options or Options())
+        self._threads = Threads(decode_threads)
+        self.catalog = Catalog(mounts, self._find_in_source)
+        self._slides = OpenSlides(self._cache)
+        self._opener = Opener(self.catalog, self._slides, self._threads)
+        self._tiles = Tiles(self._opener, self._slides, self._threads)
+
+    async def search(
+        self,
+        text: str = "",
+        *,
+        folder: str | None = None,
+        path: str | None = None,
+        principal: Principal = ANYONE,
+    ) -> Listing:
+        """Search by `text`, below `folder`; with no text, browse that folder; or look `path` up."""
+        listing = await self.catalog.search(text, folder, path)
+        if not principal.is_limited:
+            return listing
+        try:
+            may_see = await self._opener.view_of(principal)
+        except SlideNotFoundError:
+            return Listing([], [], listing.scanning)
+        folders = []
+        if listing.folders:  # Counted afresh: the others' names and numbers are private too.
+            below = (await self.catalog.search("", folder, is_deep=True)).entries
+            folders = _folders_with(list(filter(may_see, below)), listing.folders)
+        return Listing(list(filter(may_see, listing.entries)), folders, listing.scanning)
+
+    async def find(self, slide_id: str, principal: Principal = ANYONE) -> Listed:
+        return await self._opener.find(slide_id, principal)
+
+    async def open(
+        self,
+        slide_id: str,
+        principal: Principal = ANYONE,
+        priority: float = VISIBLE,
+        version: str | None = None,
+    ) -> OpenSlide:
+        """Take an id or a link. Raises `SlideChangedError` if `version` is not the slide's."""
+        listed = await self._opener.find(slide_id, principal, priority)
+        max_age_s = FRESH_REMOTE_S * listed.source.is_remote
+        slide = await self._opener.open(listed, priority, max_age_s=max_age_s)
+        if version and not self._slides.accepts(version, slide):
+            slide = await self._opener.open(listed, priority)
+            if not self._slides.accepts(version, slide):
+                raise SlideChangedError
+        return slide
 
     async def tile(
-        self, address: TileAddress, priority: float = VISIBLE, hangup: Hangup | None = None
+        self,
+        address: TileAddress,
+        priority: float = VISIBLE,
+        principal: Principal = ANYONE,
+        viewer: Hashable = None,
     ) -> Tile:
-        """Give a tile, lowest priority number first. Cancel to leave the queue."""
-        entry = await self.catalog.find(address.slide_id)
+        """Give a tile, lowest priority number first. Viewers take turns. Cancel to abandon it."""
+        listed = await self._opener.find(address.slide_id, principal, priority)
+        return await self._tiles.get(listed, address, priority, viewer)
 
-        def make() -> tuple[Tile, str]:
-            slide = self._shelf.open(entry)
-            ready = _ready_tile(slide, address, wait=True)
-            return ready or (Tile(slide.encoded_tile(address), slide.version), "encoded")
-
+    async def run(
+        self,
+        slide_id: str,
+        work: Callable[[Slide], Result],
+        principal: Principal = ANYONE,
+        priority: float = VISIBLE,
+        viewer: Hashable = None,
+    ) -> Result:
+        """Run work on a slide's pixels in the threads that decode its tiles."""
+        slide = await self.open(slide_id, principal, priority)
         try:
-            found = await self._look_up(entry, address, priority)
-            tile, source = found or await _run(self._decoders, make, priority, hangup)
-        except UnreadableTileError as error:
-            self._counts["unreadable"] += 1
-            logger.warning("Cannot read tile %s of %s: %s", address.place, entry.name, error)
-            raise
-        self._counts[source] += 1
-        return tile
+            return await self._tiles.decode(slide, lambda: work(slide.slide), priority, viewer)
+        except SlideChangedError:
+            slide = await self._opener.open(slide.listed, priority, viewer)
+            return await self._tiles.decode(slide, lambda: work(slide.slide), priority, viewer)
 
-    async def _look_up(
-        self, entry: Entry, address: TileAddress, priority: float
-    ) -> tuple[Tile, str] | None:
-        """Give a tile that needs no decoding: at once if it is in memory, or else from a thread."""
+    def name_of(self, slide_id: str) -> str | None:
+        """Name a slide that has been listed or opened, with no access check and no waiting."""
+        return listed.name if (listed := self._opener.known(slide_id)) else None
 
-        def look_up(wait: bool = True) -> tuple[Tile, str] | None:
-            slide = self._shelf.if_open(entry)
-            return _ready_tile(slide, address, wait=wait) if slide else None
+    @property
+    def queued(self) -> int:
+        """How many tiles wait for a core, and not for a slow source."""
+        return self._threads.decoders.queued
 
-        known = self._shelf.last_opened(entry)
-        if not known or known.needs_decoding(address):
-            return None
-        if known.is_local:
-            with suppress(OSError):
-                return look_up(wait=False)
-        return await _run(self._lookups, look_up, priority)
+    @property
+    def is_overloaded(self) -> bool:
+        """Whether each viewer now waits over a second for its next visible tile to be begun."""
+        return self._threads.decoders.is_overloaded
 
-    async def open(self, entry: Entry) -> Slide:
-        slide = await _run(self._lookups, lambda: self._shelf.if_open(entry), VISIBLE)
-        return slide or await _run(self._decoders, lambda: self._shelf.open(entry), VISIBLE)
+    def failing_sources(self) -> list[tuple[str, str]]:
+        """Give the name of each, and what is wrong."""
+        scanners = self.catalog.scanners
+        return [(each.source.name, problem) for each in scanners if (problem := each.problem)]
 
-    async def thumbnail(self, entry: Entry) -> Tile:
-        def make() -> Tile:
-            slide = self._shelf.open(entry)
-            return Tile(slide.thumbnail(), slide.version)
+    def trouble(self) -> str | None:
+        """Say what is wrong, if anything is, naming no slide or source."""
+        self.catalog.keep_watch()
+        if failing := self.failing_sources():
+            return f"{len(failing)} of {len(self.catalog.scanners)} sources of slides are failing."
+        if any(pool.hung_slides for pool in self._threads.all()):
+            return "The storage of some slides does not answer."
+        return None
 
-        return await _run(self._decoders, make, THUMBNAIL_PRIORITY)
+    def is_stuck(self) -> bool:
+        """Whether so many decoding threads hang that no more will be started."""
+        return self._threads.decoders.is_stuck
 
     def stats(self) -> SlideStats:
+        self.catalog.keep_watch()
+        counts, pools, scanners = self._tiles.counts, self._threads.all(), self.catalog.scanners
         return SlideStats(
-            cache_bytes=self._shelf.cache.used_bytes,
-            cache_capacity_bytes=self._shelf.cache.capacity_bytes,
-            cache_hits=self._counts["cached"],
-            cache_misses=self._counts["encoded"],
-            tiles_passed_through=self._counts["stored"],
-            tile_errors=self._counts["unreadable"],
-            open_slides=len(self._shelf),
-            queued_tiles=self._lookups.queued + self._decoders.queued,
+            cache_bytes=self._cache.used_bytes,
+            cache_capacity_bytes=self._cache.capacity_bytes,
+            cache_hits=counts["cached"],
+            cache_misses=counts["encoded"],
+            tiles_passed_through=counts["stored"],
+            tile_errors=counts["unreadable"],
+            tiles_shed=sum(pool.shed for pool in pools),
+            open_slides=len(self._slides),
+            queued_tiles=sum(pool.queued for pool in pools),
+            slides_found=sum(scanner.found for scanner in scanners),
+            slides_skipped=sum(scanner.skipped for scanner in scanners),
+            slides_failing=self._slides.failing + sum(pool.hung_slides for pool in pools),
+            sources_failing=len(self.failing_sources()),
         )
 
     def close(self) -> None:
-        self._lookups.close()
-        self._decoders.close()
+        self.catalog.close()
+        for pool in self._threads.all():
+            pool.close()
+        if self._cache.disk:
+            self._cache.disk.close()
+
+    async def _find_in_source(self, source: Source, path: str) -> Entry | None:
+        pool = self._threads.of(source).opening
+        return await pool.run(lambda: source.find(path), VISIBLE, slide=path)
 
 
-def _ready_tile(slide: Slide, address: TileAddress, *, wait: bool) -> tuple[Tile, str] | None:
-    if data := slide.stored_tile(address, wait=wait):
-        return Tile(data, slide.version), "stored"
-    if data := slide.cached_tile(address):
-        return Tile(data, slide.version), "cached"
-    return None
-
-
-async def _run(
-    pool: PriorityPool, work: Callable[[], Result], priority: float, hangup: Hangup | None = None
-) -> Result:
-    job = pool.run(work, priority)
-    timer = hangup and job.get_loop().call_later(WATCH_HANGUP_AFTER_S, _watch, job, hangup)
-    try:
-        return await job
-    except OSError as error:
-        raise UnavailableError(f"the slide's file cannot be read: {error.strerror}") from error
-    finally:
-        if timer:
-            timer.cancel()
-
-
-def _watch(job: "asyncio.Future[Any]", hangup: Hangup) -> None:
-    watch = asyncio.create_task(_drop_on_hangup(job, hangup))
-    job.add_done_callback(lambda _: watch.cancel())
-
-
-async def _drop_on_hangup(job: "asyncio.Future[Any]", hangup: Hangup) -> None:
-    await hangup()
-    if not job.done():
-        job.set_exception(UnavailableError("the client has gone"))
+def _folders_with(slides: list[Listed], folders: list[Folder]) -> list[Folder]:
+    if not folders:
+        return []
+    depth = folders[0].path.count("/")
+    counts = Counter(
+        parts[depth] for each in slides if len(parts := each.name.split("/")) > depth + 1
+    )
+    return [
+        folder._replace(slides=counts[folder.name]) for folder in folders if counts[folder.name]
+    ]

@@ -1,15 +1,21 @@
+"""Fixtures that serve slides over real HTTP, from this process."""
+
 import socket
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import httpx
 import pytest
 import uvicorn
 from fastapi import FastAPI
+from prometheus_client import CollectorRegistry
 
-from foreslide.app.service.slide_api.routes import slide_router
-from foreslide.app.service.slide_api.tiles import TileShortcut
-from foreslide.app.slides import SlideLibrary
+from foreslide.app.principal import ANYONE
+from foreslide.app.service.access import PRINCIPAL
+from foreslide.app.service.context import Context
+from foreslide.app.service.problems import add_problem_handlers
+from foreslide.app.service.slide_api.settings import SlideSettings
+from foreslide.app.service.slide_api.wiring import add_slide_routes
 from tests.slides.viewer import Site
 
 
@@ -17,9 +23,10 @@ class Switch:
     """Lets one uvicorn serve each test's own app, which spares a start and a stop for each."""
 
     app = None
+    principal = ANYONE
 
     async def __call__(self, scope, receive, send):
-        await self.app(scope, receive, send)
+        await self.app(scope | {PRINCIPAL: self.principal}, receive, send)
 
 
 @pytest.fixture(scope="session")
@@ -38,16 +45,20 @@ def slide_server():
 
 @pytest.fixture
 def show(slide_server):
-    """`show(*paths)` serves them, in place of whatever was served before."""
-    switch, http = slide_server
-    with ExitStack() as libraries:
+    """`show(*paths, **settings)` serves them, in place of whatever was served before.
 
-        def show(*paths, cache_mb=512, root_path="", shortcut=True):
-            library = libraries.enter_context(closing(SlideLibrary(paths, cache_mb)))
-            switch.app = FastAPI(root_path=root_path)
-            switch.app.include_router(slide_router(library))
-            if shortcut:
-                switch.app.add_middleware(TileShortcut, library)
-            return Site(http, library)
+    A test can set `site.switch.principal` to ask as someone else.
+    """
+    switch, http = slide_server
+    with ExitStack() as resources:
+
+        def show(*paths, root_path="", **settings):
+            switch.app, switch.principal = FastAPI(root_path=root_path), ANYONE
+            add_problem_handlers(switch.app)
+            context = Context(resources, CollectorRegistry(), tile_processes=1, cores=2)
+            chosen = SlideSettings(paths=list(map(str, paths)), **settings)
+            site = Site(http, add_slide_routes(switch.app, chosen, context))
+            site.switch, site.metric = switch, context.registry.get_sample_value
+            return site
 
         yield show

@@ -2,21 +2,23 @@
 
 import asyncio
 import os
+import sys
 import threading
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.harness.slides import write_slide
 from foreslide.app.slides import SlideLibrary
-from foreslide.app.slides import open_slides as shelf
 from foreslide.app.slides.address import TileAddress
-from foreslide.app.slides.formats import files
-from foreslide.app.slides.formats.tiff import page as tiff_page
+from foreslide.app.slides.sources.local_file import LocalFile, stamp_of
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "RWF_NOWAIT"), reason="needs Linux")
+
+READ = LocalFile.read
 
 
 @pytest.fixture
@@ -40,17 +42,18 @@ def system_cache(monkeypatch):
 def tile_and_where_it_was_read(path, monkeypatch):
     readers = []
 
-    def read_bytes(*stretch, wait):
-        data = files.read_bytes(*stretch, wait=wait)
+    def read(file, *stretch, wait=True):
+        data = READ(file, *stretch, wait=wait)
         on_loop = threading.current_thread() is threading.main_thread()
         readers.append("event loop" if on_loop else "thread")
         return data
 
     async def scenario(slides):
-        (entry,), _ = await slides.catalog.search("")
-        await slides.open(entry)
-        monkeypatch.setattr(tiff_page, "read_bytes", read_bytes)
-        return await slides.tile(TileAddress(entry.id, (9, 1, 1)), 0)
+        (listed,) = (await slides.search()).entries
+        await slides.open(listed.id)
+        with monkeypatch.context() as patch:
+            patch.setattr(LocalFile, "read", read)
+            return await slides.tile(TileAddress(listed.id, (9, 1, 1)))
 
     with closing(SlideLibrary([path])) as slides:
         return asyncio.run(scenario(slides)).data, readers
@@ -70,7 +73,7 @@ def test_a_tile_that_may_wait_is_read_in_a_thread_and_is_the_same(
 ):
     path = write_slide(tmp_path / "a.tiff", 512, 512)
     expected, _ = tile_and_where_it_was_read(path, monkeypatch)
-    monkeypatch.setattr(shelf, "is_on_local_disk", lambda _: is_local)
+    monkeypatch.setattr(LocalFile, "is_on_local_disk", lambda _: is_local)
     system_cache(bytes_in_memory)
     assert tile_and_where_it_was_read(path, monkeypatch) == (expected, [reader])
 
@@ -80,4 +83,12 @@ def test_a_file_system_with_no_disk_of_its_own_is_not_trusted(system_cache):
     with TemporaryDirectory(dir="/dev/shm") as folder:
         path = Path(folder, "a")
         path.write_bytes(b"slide")
-        assert not files.is_on_local_disk(str(path))
+        assert not LocalFile(path).is_on_local_disk()
+
+
+def test_on_windows_a_replacement_is_told_by_its_file_number(monkeypatch):
+    times = {"st_size": 5, "st_mtime_ns": 7, "st_ctime_ns": 1}
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        old, new = (stamp_of(SimpleNamespace(st_ino=number, **times)) for number in (1, 2))
+    assert old != new

@@ -1,178 +1,145 @@
-"""The HTTP routes for slides, thumbnails and Deep Zoom tiles."""
+"""The HTTP routes that list and describe slides, and give their thumbnails and side images."""
 
-from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.routing import APIRoute
 
-from ...slides.errors import SlideError
-from ...slides.reader import Rgb
-from ...slides.rendering.contrast import Channel
-from ...slides.service import SlideLibrary, Tile
-from ...slides.slide import Slide
-from ...slides.sources.folder import Entry
-from .schemas import ChannelDetail, SlideDetail, SlideList, SlideProblem, SlideSummary
-from .tiles import (
-    CACHE_BRIEFLY,
-    CACHE_REVALIDATED,
-    cacheable_response,
-    problem_response,
-    tile_response,
-)
-from .urls import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME, TILES_FOLDER
+from ...slides.errors import InvalidChannelsError, SlideNotFoundError
+from ...slides.open_slides import OpenSlide
+from ...slides.service import THUMBNAIL_PRIORITY, VISIBLE, SlideLibrary
+from ...slides.slide import MAX_THUMBNAIL_PX, Slide
+from ...slides.tiles import Tile
+from ..access import principal_of
+from ..problems import ProblemError
+from . import descriptions, openapi
+from .disconnect import unless_client_leaves
+from .schemas import FailingSource, FolderSummary, SlideDetail, SlideList
+from .settings import SlideSettings
+from .tiles import CACHE_BRIEFLY, CACHE_REVALIDATED, cacheable_response, viewer_of
+from .urls import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME
 
-_PROBLEMS: dict[int | str, dict[str, Any]] = {
-    404: {"model": SlideProblem, "description": "No such slide or tile"},
-    422: {"model": SlideProblem, "description": "The slide or tile cannot be read, and why"},
-    503: {"model": SlideProblem, "description": "A passing fault; try again"},
-}
-_JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}, **_PROBLEMS}
-
-# Declared by hand, since the tile socket and this route share one parser of tile URLs.
-_TILE_PARAMETERS = [
-    {"name": "slide_id", "in": "path", "required": True, "schema": {"type": "string"}},
-    {"name": "level", "in": "path", "required": True, "schema": {"type": "integer"}},
-    {
-        "name": "tile",
-        "in": "path",
-        "required": True,
-        "schema": {"type": "string"},
-        "description": "COLUMN_ROW.jpeg",
-    },
-    {
-        "name": "channels",
-        "in": "query",
-        "schema": {"type": "string"},
-        "description": "INDEX:RRGGBB:LOW:HIGH for each channel to show, joined by commas.",
-    },
-    {
-        "name": "v",
-        "in": "query",
-        "schema": {"type": "string"},
-        "description": "The slide's version, from its `dzi` URL; lets the tile be cached longer.",
-    },
-]
+MAX_PAGE = 1000
+MAX_QUERY_CHARACTERS = 500
 
 
-class _SlideRoute(APIRoute):
-    """Answers a `SlideError` with its status, code and reason."""
+def slide_router(library: SlideLibrary, settings: SlideSettings) -> APIRouter:
+    router = APIRouter(prefix=SLIDES_PATH, tags=["slides"])
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+    async def open_slide(request: Request, slide_id: str, version: str | None = None) -> OpenSlide:
+        # A slide that is only being fetched ahead waits its turn, and is not copied from a bucket.
+        is_ahead = request.headers.get("purpose") == "prefetch"
+        priority = THUMBNAIL_PRIORITY if is_ahead else VISIBLE
+        opening = library.open(slide_id, principal_of(request.scope), priority, version)
+        return await unless_client_leaves(request.receive, opening)
 
-        async def handle_or_explain(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except SlideError as error:
-                return problem_response(error)
-
-        return handle_or_explain
-
-
-def slide_router(library: SlideLibrary) -> APIRouter:
-    router = APIRouter(prefix=SLIDES_PATH, tags=["slides"], route_class=_SlideRoute)
-
-    @router.get(
-        f"/{{slide_id}}/{TILES_FOLDER}/{{level}}/{{tile}}",
-        response_class=Response,
-        responses={**_JPEG, 400: {"model": SlideProblem, "description": "Invalid `channels`"}},
-        openapi_extra={"parameters": _TILE_PARAMETERS},
-    )
-    async def get_tile(request: Request) -> Response:
-        """A Deep Zoom tile. With a `Priority` header of `u=4` to `u=7`, it waits for others."""
-        return await tile_response(library, request.scope, request.receive)
+    async def picture(request: Request, slide_id: str, draw: Callable[[Slide], bytes]) -> Tile:
+        drawing = library.run(
+            slide_id,
+            lambda slide: Tile(draw(slide), slide.version),
+            principal_of(request.scope),
+            THUMBNAIL_PRIORITY,
+            viewer_of(request.scope),
+        )
+        return await unless_client_leaves(request.receive, drawing)
 
     @router.get("")
     async def list_slides(
         request: Request,
         response: Response,
-        q: Annotated[str, Query(max_length=500, description="Words that names must hold.")] = "",
+        q: Annotated[
+            str,
+            Query(
+                max_length=MAX_QUERY_CHARACTERS,
+                description="Words that names must hold; in quotes, only as whole words.",
+            ),
+        ] = "",
+        folder: Annotated[
+            str | None, Query(description="Browse this folder, or with `q` search below it.")
+        ] = None,
+        path: Annotated[str | None, Query(description="Look up the slide of this name.")] = None,
+        around: Annotated[str | None, Query(description="Centre the page on this id.")] = None,
         offset: Annotated[int, Query(ge=0)] = 0,
-        limit: Annotated[int, Query(ge=0, le=1000)] = 100,
+        limit: Annotated[int, Query(ge=0, le=MAX_PAGE)] = 100,
     ) -> SlideList:
-        """List slides in order of name, without opening them."""
-        entries, scanning = await library.catalog.search(q)
+        """List slides, best match first and then in order of name, without opening them."""
+        principal = principal_of(request.scope)
+        entries, folders, scanning = await library.search(
+            q, folder=folder and folder.strip("/"), path=path, principal=principal
+        )
+        index = None
+        if around:
+            with suppress(SlideNotFoundError):
+                wanted = (await library.find(around, principal)).id
+                index = next((at for at, each in enumerate(entries) if each.id == wanted), None)
+            offset = max((index or 0) - limit // 2, 0)
+        failing = [] if principal.is_limited else library.failing_sources()
         response.headers["Cache-Control"] = CACHE_REVALIDATED
-        slides = [_summary(request, entry) for entry in entries[offset : offset + limit]]
-        return SlideList(total=len(entries), scanning=scanning, slides=slides)
+        root_path = request.scope.get("root_path", "")
+        return SlideList(
+            total=len(entries),
+            scanning=scanning,
+            slides=[
+                descriptions.summary(root_path, each) for each in entries[offset : offset + limit]
+            ],
+            offset=offset,
+            index=index,
+            folders=[FolderSummary(name=name, path=at, count=count) for name, at, count in folders],
+            failing_sources=[FailingSource(name=name, problem=why) for name, why in failing],
+        )
 
-    @router.get("/{slide_id}", responses=_PROBLEMS)
+    @router.get("/{slide_id}", responses=openapi.PROBLEMS)
     async def get_slide(request: Request, response: Response, slide_id: str) -> SlideDetail:
         """Give a slide's size, scale and channels, or say why it cannot be opened."""
-        entry = await library.catalog.find(slide_id)
         response.headers["Cache-Control"] = CACHE_REVALIDATED
-        return _detail(_summary(request, entry), await library.open(entry))
+        opened = await open_slide(request, slide_id)
+        return descriptions.detail(request.scope.get("root_path", ""), opened, settings)
 
-    @router.get(
-        f"/{{slide_id}}/{DESCRIPTOR_NAME}",
-        response_class=Response,
-        responses={200: {"content": {"application/xml": {}}}, **_PROBLEMS},
-    )
-    async def get_descriptor(request: Request, slide_id: str) -> Response:
+    @router.get(f"/{{slide_id}}/{DESCRIPTOR_NAME}", response_class=Response, responses=openapi.XML)
+    async def get_descriptor(
+        request: Request,
+        slide_id: str,
+        v: Annotated[str | None, Query(description=openapi.VERSION)] = None,
+    ) -> Response:
         """The standard Deep Zoom descriptor."""
-        slide = await library.open(await library.catalog.find(slide_id))
-        body = Tile(_descriptor(slide).encode(), slide.version)
+        slide = (await open_slide(request, slide_id, v)).slide
+        body = Tile(descriptions.descriptor(slide).encode(), slide.version)
         return cacheable_response(request.headers, body, "application/xml", CACHE_REVALIDATED)
 
-    @router.get(f"/{{slide_id}}/{THUMBNAIL_NAME}", response_class=Response, responses=_JPEG)
-    async def get_thumbnail(request: Request, slide_id: str) -> Response:
+    @router.get(f"/{{slide_id}}/{THUMBNAIL_NAME}", response_class=Response, responses=openapi.JPEG)
+    async def get_thumbnail(
+        request: Request,
+        slide_id: str,
+        width: Annotated[int | None, Query(ge=1, le=MAX_THUMBNAIL_PX)] = None,
+        channels: Annotated[str | None, Query(description=openapi.CHANNELS)] = None,
+        plane: Annotated[int | None, Query(ge=0, description=openapi.PLANE)] = None,
+    ) -> Response:
         """The whole slide, small. Never its label or macro image."""
-        thumbnail = await library.thumbnail(await library.catalog.find(slide_id))
-        return cacheable_response(request.headers, thumbnail, thumbnail.media_type, CACHE_BRIEFLY)
+
+        def draw(slide: Slide) -> bytes:
+            if channels and not slide.channels:
+                raise InvalidChannelsError("this is a colour slide, which has no channels")
+            return slide.thumbnail(width, channels, plane)
+
+        thumbnail = await picture(request, slide_id, draw)
+        return cacheable_response(request.headers, thumbnail, "image/jpeg", CACHE_BRIEFLY)
+
+    @router.get("/{slide_id}/label.jpeg", response_class=Response, responses=openapi.JPEG)
+    async def get_label(request: Request, slide_id: str) -> Response:
+        """The picture of the slide's label, with --show-labels."""
+        return await side_image(request, slide_id, "label")
+
+    @router.get("/{slide_id}/macro.jpeg", response_class=Response, responses=openapi.JPEG)
+    async def get_macro(request: Request, slide_id: str) -> Response:
+        """The picture of the whole glass, with --show-labels."""
+        return await side_image(request, slide_id, "macro")
+
+    async def side_image(request: Request, slide_id: str, name: str) -> Response:
+        if not settings.show_labels:
+            reason = f"{name} images can identify a patient, and are served only with --show-labels"
+            raise ProblemError(403, "forbidden", reason)
+        image = await picture(request, slide_id, lambda slide: slide.side_image(name))
+        return Response(image.data, headers={"Cache-Control": "no-store"}, media_type="image/jpeg")
 
     return router
-
-
-def _summary(request: Request, entry: Entry) -> SlideSummary:
-    base = f"{request.scope.get('root_path', '')}{SLIDES_PATH}/{entry.id}"
-    return SlideSummary(
-        id=entry.id,
-        name=entry.name,
-        dzi=f"{base}/{DESCRIPTOR_NAME}",
-        thumbnail=f"{base}/{THUMBNAIL_NAME}",
-        synthetic=not entry.files,
-    )
-
-
-def _detail(summary: SlideSummary, slide: Slide) -> SlideDetail:
-    return SlideDetail(
-        **summary.model_dump(exclude={"dzi"}),
-        dzi=f"{summary.dzi}?v={slide.version}",
-        format=slide.info.format,
-        width=slide.pyramid.width,
-        height=slide.pyramid.height,
-        tile_size=slide.info.tile_size,
-        microns_per_pixel=slide.microns_per_pixel,
-        magnification=slide.magnification,
-        background=_hex(slide.info.background),
-        channels=[_channel_detail(channel) for channel in slide.channels],
-    )
-
-
-def _channel_detail(channel: Channel) -> ChannelDetail:
-    index, color, low, high = channel.setting
-    return ChannelDetail(
-        index=index,
-        name=channel.name,
-        color=_hex(color),
-        low=low,
-        high=high,
-        minimum=channel.minimum,
-        maximum=channel.maximum,
-        visible=channel.visible,
-    )
-
-
-def _hex(color: Rgb) -> str:
-    return f"#{bytes(color).hex()}"
-
-
-def _descriptor(slide: Slide) -> str:
-    info, pyramid = slide.info, slide.pyramid
-    return (
-        '<?xml version="1.0" encoding="UTF-8"?>\n'
-        '<Image xmlns="http://schemas.microsoft.com/deepzoom/2008" '
-        f'Format="{info.tile_suffix}" Overlap="{info.tile_overlap}" TileSize="{info.tile_size}">'
-        f'<Size Width="{pyramid.width}" Height="{pyramid.height}"/></Image>\n'
-    )

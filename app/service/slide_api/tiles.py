@@ -1,19 +1,26 @@
 """HTTP answers for tiles: their priority, their cache headers and their errors."""
 
 import re
+from collections.abc import Hashable
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ...slides.errors import SlideError
-from ...slides.service import VISIBLE, SlideLibrary, Tile
-from .schemas import SlideProblem
-from .urls import TILES_FOLDER, parse_tile_url
+from ...slides.errors import SlideCopyingError, SlideError
+from ...slides.service import VISIBLE, SlideLibrary
+from ...slides.tiles import Tile
+from ..access import principal_of
+from ..problems import problem
+from .disconnect import unless_client_leaves
+from .schemas import CopyProgress
+from .urls import SLIDES_PATH, TILES_FOLDER, parse_tile_url
 
 CACHE_VERSIONED = "private, max-age=604800, immutable"
 CACHE_BRIEFLY = "private, max-age=60"
 CACHE_REVALIDATED = "private, no-cache"
+
+TILE_ROUTE = f"{SLIDES_PATH}/{{slide_id}}/{TILES_FOLDER}/{{level}}/{{tile}}"
 
 _DEFAULT_URGENCY = 3
 _URGENCY = re.compile(r"\bu=([0-7])")
@@ -32,23 +39,21 @@ class TileShortcut:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         if scope.get("method") in ("GET", "HEAD") and f"/{TILES_FOLDER}/" in scope["path"]:
-            app = await tile_response(self._library, scope, receive)
+            app = await self._answer(scope, receive)
         await app(scope, receive, send)
 
-
-async def tile_response(library: SlideLibrary, scope: Scope, receive: Receive) -> Response:
-    async def hangup() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-
-    headers = Headers(scope=scope)
-    try:
-        address = parse_tile_url(f"{scope['path']}?{scope['query_string'].decode('latin-1')}")
-        tile = await library.tile(address, _priority(headers), hangup)
-    except SlideError as error:
-        return problem_response(error)
-    caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY
-    return cacheable_response(headers, tile, tile.media_type, caching)
+    async def _answer(self, scope: Scope, receive: Receive) -> Response:
+        headers = Headers(scope=scope)
+        try:
+            address = parse_tile_url(f"{scope['path']}?{scope['query_string'].decode('latin-1')}")
+            coming = self._library.tile(
+                address, priority_of(headers), principal_of(scope), viewer_of(scope)
+            )
+            tile = await unless_client_leaves(receive, coming)
+        except SlideError as error:
+            return problem_response(error)
+        caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY
+        return cacheable_response(headers, tile, tile.media_type, caching)
 
 
 def cacheable_response(asked: Headers, body: Tile, media_type: str, caching: str) -> Response:
@@ -59,12 +64,25 @@ def cacheable_response(asked: Headers, body: Tile, media_type: str, caching: str
 
 
 def problem_response(error: SlideError) -> Response:
-    problem = SlideProblem(code=error.code, detail=str(error))
-    return JSONResponse(problem.model_dump(), error.status, {"Cache-Control": "no-store"})
+    if not isinstance(error, SlideCopyingError):
+        return problem(error.status, error.code, str(error))
+    progress = CopyProgress(
+        code=error.code,
+        detail=str(error),
+        copied_bytes=error.copied_bytes,
+        total_bytes=error.total_bytes,
+    )
+    headers = {"Cache-Control": "no-store", "Retry-After": "1"}
+    return JSONResponse(progress.model_dump(), error.status, headers)
 
 
-def _priority(headers: Headers) -> float:
+def priority_of(headers: Headers) -> float:
     """Read the urgency of RFC 9218, in which anything above the default can wait."""
     if "priority" in headers and (urgency := _URGENCY.search(headers["priority"])):
         return max(int(urgency[1]) - _DEFAULT_URGENCY, VISIBLE)
     return VISIBLE
+
+
+def viewer_of(scope: Scope) -> Hashable:
+    """Tell HTTP clients apart as well as can be, so that they take turns when tiles queue."""
+    return principal_of(scope).user or (scope.get("client") or (None,))[0]

@@ -2,28 +2,47 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from ...slides import SlideLibrary
+from ...slides import SlideError, SlideLibrary
+from ...slides.assembly import Options
 from ..context import Context
 from ..metrics import Reading
+from .openapi import declare_tiles
 from .routes import slide_router
 from .settings import SlideSettings
-from .tiles import TileShortcut
+from .tiles import TileShortcut, problem_response
+
+MIN_DECODE_THREADS, MAX_DECODE_THREADS = 2, 8
 
 
 def add_slide_routes(app: FastAPI, settings: SlideSettings, context: Context) -> SlideLibrary:
     """Raises `OSError` or `ValueError`, worded for the operator, if the slides cannot be served."""
+    options = Options(
+        cache_dir=settings.cache_dir,
+        cache_disk_mb=settings.cache_disk_mb,
+        copies_mb=settings.copies_mb,
+        link_targets=settings.allow_link_target,
+    )
+    cores = context.cores // context.tile_processes
     library = SlideLibrary(
-        [Path(path) for path in settings.paths], settings.cache_mb / context.tile_processes
+        settings.paths,
+        settings.cache_mb / context.tile_processes,
+        options,
+        decode_threads=min(max(cores, MIN_DECODE_THREADS), MAX_DECODE_THREADS),
     )
     context.resources.enter_context(closing(library))
     context.registry.register(Reading(lambda: _metrics(library)))
-    app.include_router(slide_router(library))
+    app.include_router(slide_router(library, settings))
     app.add_middleware(TileShortcut, library)
+    declare_tiles(app)
+
+    @app.exception_handler(SlideError)
+    async def explain(_: Request, error: SlideError) -> Response:
+        return problem_response(error)
+
     return library
 
 
@@ -34,6 +53,7 @@ def _metrics(library: SlideLibrary) -> Iterable[Metric]:
         ("tile_cache_misses", "Tiles that had to be encoded.", stats.cache_misses),
         ("tiles_passed_through", "Tiles sent as stored.", stats.tiles_passed_through),
         ("tile_errors", "Tiles that could not be read.", stats.tile_errors),
+        ("tiles_dropped", "Tiles refused by a full or slow queue.", stats.tiles_shed),
     ):
         yield CounterMetricFamily(f"foreslide_{name}", meaning, value)
     for name, meaning, value in (
@@ -41,5 +61,9 @@ def _metrics(library: SlideLibrary) -> Iterable[Metric]:
         ("tile_cache_capacity_bytes", "What it may hold.", stats.cache_capacity_bytes),
         ("open_slides", "Slides with an open handle.", stats.open_slides),
         ("queued_tiles", "Tiles waiting for a thread.", stats.queued_tiles),
+        ("slides_found", "Slides in the last listing.", stats.slides_found),
+        ("slides_skipped", "Files that it passed over, each logged.", stats.slides_skipped),
+        ("slides_failing", "Slides that failed to open, or that hang.", stats.slides_failing),
+        ("sources_failing", "Folders and buckets that cannot be listed.", stats.sources_failing),
     ):
         yield GaugeMetricFamily(f"foreslide_{name}", meaning, value)

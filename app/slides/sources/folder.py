@@ -1,187 +1,260 @@
-"""Which files under the served paths are slides, found without opening them as slides."""
+"""Slides in a folder of this machine, or in files that were named one by one."""
 
-import hashlib
-import logging
 import os
-import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from ..errors import SlideError
-from ..formats import PLAIN_SUFFIXES, SLIDE_SUFFIXES
+from ..cache import SlideCache
+from ..errors import SlideError, SlideNotFoundError, UnavailableError
+from ..formats import Readers
 from ..formats.dicom import may_be_dicom, slide_series
-from ..formats.picture import PICTURE_SUFFIXES
+from ..work import checkpoint
+from . import names
+from .fingerprint import fingerprint
+from .local_file import LocalFile, Stamp, stamp_of
+from .source import Entry, Opened, Source
 
-logger = logging.getLogger(__name__)
+MAX_FILES_CHECKED_AT_ONCE = 16
+"""Each tile checks all of its slide's files for change, and the event loop has time for few."""
 
-_IDENTIFYING_NAME = re.compile(r"(?:^|[^a-z])(?:label|macro)(?:[ _-]?(?:image|\d+))?(?:\.ome)?$")
-_IDENTIFYING_WORD = re.compile(
-    r"(?<![A-Za-z])(?:label|macro|LABEL|MACRO)(?![A-Za-z])|(?:Label|Macro)(?![a-z])"
-)
-"""Trusted anywhere in the name of a PNG or JPEG only: a TIFF may be a "double label" stain."""
-_HOUSEKEEPING_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX"}
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    id: str
-    name: str
-    files: tuple[str, ...]
-    """The file to open, then the rest of its DICOM series; none for the synthetic slide."""
+_GONE = (FileNotFoundError, NotADirectoryError)
+_LINKS_OUTSIDE = "it links outside the served paths; allow its target with --allow-link-target"
 
 
-class Discovery:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        for path in paths:
-            if not path.exists():
-                raise SlideError(f"{path}: no such file or folder")
-        self._roots = list(dict.fromkeys(path.resolve() for path in paths))
-        self._series: dict[tuple[str, int, int], str | None] = {}
-        self._known_series = self._series
-        self._warned: set[str] = set()
-        if not any(root.is_dir() for root in self._roots) and not any(self.scan()):
-            raise SlideError(
-                f"{paths[0]} is not a slide: expected a folder, a DICOM whole-slide image or a "
-                f"file ending in {', '.join(sorted(SLIDE_SUFFIXES))}"
-            )
+class ServedPaths:
+    """The local paths that may be read: those that are listed, and the targets of their links."""
+
+    def __init__(self, listed: Sequence[Path], link_targets: Sequence[Path] = ()) -> None:
+        self._listed, self._all = listed, [*listed, *link_targets]
 
     def contains(self, path: str) -> bool:
-        """Say whether a path is among those served, once every link in it is followed."""
-        resolved = Path(path).resolve()
-        return any(resolved.is_relative_to(root) for root in self._roots)
+        resolved = Path(os.path.realpath(path))
+        return any(resolved.is_relative_to(root) for root in self._all)
+
+    def lists(self, path: str) -> bool:
+        resolved = Path(os.path.realpath(path))
+        return any(resolved.is_relative_to(root) for root in self._listed)
+
+
+class FolderSource(Source):
+    is_remote = False
+
+    def __init__(
+        self, root: Path, served: ServedPaths, readers: Readers, only: Sequence[str] = ()
+    ) -> None:
+        """Serve all that is below `root`, or `only` some files in it."""
+        self.name, self.address = root.name, str(root)
+        self._root, self._only = root, only
+        self._served, self._readers = served, readers
+        self._series: dict[tuple[str, Stamp], str | SlideError | None] = {}
+        self._known_series = self._series
+        self._place_with_slides: tuple[int, int] | None = None
 
     def scan(self) -> Iterator[Entry]:
-        """Walk the paths once. Not for two threads at a time."""
         self._known_series, self._series = self._series, {}
-        named_files: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for root, name in zip(self._roots, _distinct_names(self._roots), strict=True):
-            if root.is_dir():
-                yield from self._walk(str(root), f"{name}/" if len(self._roots) > 1 else "")
-            else:
-                named_files[str(root.parent), name.removesuffix(root.name)].append(root.name)
-        for (folder, prefix), names in named_files.items():
-            yield from self._slides_among(folder, prefix, names)
+        place = self._check_mounted()
+        for entry in self._given_files() if self._only else self._walk():
+            self._place_with_slides = place
+            yield entry
 
-    def _walk(self, root: str, root_prefix: str) -> Iterator[Entry]:
-        pending = [(root, root_prefix)]
+    def open(self, entry: Entry, cache_for: Callable[[Hashable], SlideCache]) -> Opened:
+        try:
+            return self._open(entry, cache_for)
+        except _GONE:
+            if not all(map(os.path.exists, entry.files)):
+                raise self._gone(entry) from None
+            raise
+
+    def _open(self, entry: Entry, cache_for: Callable[[Hashable], SlideCache]) -> Opened:
+        paths = entry.files
+        if os.path.isdir(paths[0]) and names.is_zarr(paths[0]):  # noqa: PTH112
+            paths = (_zarr_file(paths[0]),)
+        # Checked again here because a link may have been moved since the folder was listed.
+        if not all(map(self._served.contains, paths)):
+            raise SlideNotFoundError("the slide is a link to somewhere that is not served")
+        found: dict[str, LocalFile] = {}
+        files = [LocalFile(path, self._served.contains, found) for path in paths]
+        reader = self._readers.open(files[0], cache_for(tuple(file.stamp for file in files)))
+        largest = max(files, key=lambda file: file.size)
+        content = fingerprint(largest, reader)
+        for part in reader.info.parts:
+            files[0].sibling(os.path.relpath(part, files[0].path.parent))
+        parts = sorted(set(found) - set(paths))
+
+        def stamp() -> tuple[Stamp, ...]:
+            try:
+                stamps = [stamp_of(os.stat(path)) for path in paths]  # noqa: PTH116 (quicker)
+            except _GONE:
+                raise self._gone(entry) from None
+            for part in parts:
+                with suppress(*_GONE):  # Its absence is a change too.
+                    stamps.append(stamp_of(os.stat(part)))  # noqa: PTH116
+            return tuple(stamps)
+
+        is_tree = files[0].name in names.ZARR_FILES or names.split(files[0].name)[1] == ".dzi"
+        return Opened(
+            reader,
+            stamp,
+            tuple(found[path].stamp for path in (*paths, *parts)),
+            content,
+            size=None if is_tree else sum(file.size for file in found.values()),
+            answers_at_once=len(found) <= MAX_FILES_CHECKED_AT_ONCE
+            and all(file.is_on_local_disk() for file in found.values()),
+            listed_size=0 if files[0].name in names.ZARR_FILES else largest.size,
+        )
+
+    def _gone(self, entry: Entry) -> SlideError:
+        try:
+            self._check_mounted()
+        except UnavailableError as error:
+            return error
+        return SlideNotFoundError("the slide has been moved or deleted")
+
+    def _check_mounted(self) -> tuple[int, int]:
+        """An unmounted share leaves an empty folder, which is not the one that had the slides."""
+        try:
+            status = self._root.stat()
+            place = status.st_dev, status.st_ino
+            if self._place_with_slides not in (None, place) and not any(self._root.iterdir()):
+                raise UnavailableError("the folder is suddenly empty; its mount may have been lost")
+        except OSError as error:
+            raise UnavailableError(f"the folder cannot be read: {error.strerror}") from error
+        return place
+
+    def _given_files(self) -> Iterator[Entry]:
+        files = {}
+        for name in self._only:
+            with suppress(*_GONE):
+                status = (self._root / name).stat()
+                if stat.S_ISDIR(status.st_mode):
+                    yield Entry(name, name, (str(self._root / name),), size=0)
+                else:
+                    files[name] = status
+        yield from self._slides_among(self.address, "", files)
+
+    def _walk(self) -> Iterator[Entry]:
+        pending = [(self.address, "")]
+        linked: set[Path] = set()
         while pending:
+            checkpoint()
             folder, prefix = pending.pop()
             try:
-                folders, files = self._list(folder)
+                with os.scandir(folder) as listing:
+                    items = [item for item in listing if not names.is_hidden(item.name)]
             except OSError as error:
-                self._warn_once(folder, f"it cannot be listed: {error.strerror}")
+                if not prefix:
+                    raise
+                if not isinstance(error, _GONE):
+                    yield _refused(prefix[:-1], f"the folder cannot be listed: {error.strerror}")
                 continue
-            parts = {_parts_folder(name) for name in files}
-            pending += [
-                (f"{folder}{os.sep}{name}", f"{prefix}{name}/")
-                for name in folders
-                if name.lower() not in parts and not _holds_tiles(folder, name)
-            ]
-            yield from self._slides_among(folder, prefix, _without_side_images(files))
-
-    def _list(self, folder: str) -> tuple[list[str], list[str]]:
-        """Name the folders and files inside. A linked folder is listed elsewhere or not served."""
-        folders, files = [], []
-        with os.scandir(folder) as items:
+            parts = {names.parts_folder(item.name) for item in items}
+            files = {}
             for item in items:
-                if item.name.startswith(".") or item.name in _HOUSEKEEPING_FOLDERS:
-                    continue
-                if item.is_dir(follow_symlinks=False):
-                    folders.append(item.name)
-                elif item.is_file(follow_symlinks=False) or self._is_link_inside(item.path):
-                    files.append(item.name)
-        return folders, files
+                checkpoint()
+                path = prefix + item.name
+                try:
+                    is_folder = item.is_dir()
+                    if is_folder and (item.name.lower() in parts or _holds_tiles(item)):
+                        continue
+                    if not (is_folder or _may_be_slide(item.name)):
+                        continue
+                    if item.is_symlink() and (refusal := self._judge_link(item, path, linked)):
+                        yield refusal
+                    elif not is_folder:
+                        files[item.name] = item.stat()
+                    elif names.is_zarr(item.name):
+                        yield Entry(path, path, (item.path,), size=0)
+                    else:
+                        pending.append((item.path, f"{path}/"))
+                except OSError as error:
+                    if item.is_symlink() or not isinstance(error, _GONE):
+                        kind = "its link is broken" if item.is_symlink() else "it cannot be read"
+                        yield _refused(
+                            path, f"{kind}: {error.strerror}", _is_named_slide(item.name)
+                        )
+            yield from self._slides_among(folder, prefix, files)
 
-    def _is_link_inside(self, path: str) -> bool:
-        try:
-            is_file = stat.S_ISREG(Path(path).stat().st_mode)
-        except OSError:
-            return False
-        if not self.contains(path):
-            self._warn_once(path, "it links outside the served paths; serve its target too")
-            return False
-        return is_file
+    def _judge_link(self, item: os.DirEntry[str], path: str, linked: set[Path]) -> Entry | None:
+        """Give the reason, if there is one, not to follow a link."""
+        if not stat.S_ISDIR(item.stat().st_mode):
+            is_served = self._served.contains(item.path)
+            return None if is_served else _refused(path, _LINKS_OUTSIDE, _is_named_slide(item.name))
+        if not self._served.contains(item.path):
+            return _refused(path, _LINKS_OUTSIDE)
+        if self._served.lists(item.path):
+            return _refused(path, "it links to a folder that is listed already", is_shown=False)
+        # Where the link itself really is: following each only once ends every loop.
+        place = Path(item.path).parent.resolve() / item.name
+        if place in linked or place.parent.is_relative_to(place.resolve()):
+            return _refused(path, "it links to a folder that is listed already", is_shown=False)
+        linked.add(place)
+        return None
 
-    def _warn_once(self, path: str, reason: str) -> None:
-        if path not in self._warned:
-            self._warned.add(path)
-            logger.warning("Passing over %s: %s", path, reason)
-
-    def _slides_among(self, folder: str, prefix: str, names: Iterable[str]) -> Iterator[Entry]:
-        series: dict[str, list[str]] = defaultdict(list)
-        for name in sorted(names):
+    def _slides_among(
+        self, folder: str, prefix: str, files: dict[str, os.stat_result]
+    ) -> Iterator[Entry]:
+        for entry in names.slides_among(prefix, files, given=bool(self._only)):
+            status = files[name := entry.path.removeprefix(prefix)]
+            problem = entry.problem
+            if not stat.S_ISREG(status.st_mode):
+                problem = "it is not an ordinary file"
             path = f"{folder}{os.sep}{name}"
-            if _split(name)[1] in SLIDE_SUFFIXES:
-                yield _entry(prefix + name, prefix + name, [path])
-            elif may_be_dicom(name) and (uid := self._series_of(path)):
-                series[uid].append(path)
-        for uid, paths in series.items():
-            name = prefix.removesuffix("/") or Path(folder).name
-            yield _entry(
-                prefix + uid, name if len(series) == 1 else prefix + Path(paths[0]).name, paths
+            yield Entry(entry.path, entry.name, (path,), status.st_size, problem, entry.is_shown)
+        series: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(filter(may_be_dicom, files)):
+            if not stat.S_ISREG(files[name].st_mode):
+                continue
+            uid = self._series_of(f"{folder}{os.sep}{name}", files[name])
+            if isinstance(uid, SlideError):
+                yield _refused(prefix + name, str(uid))
+            elif uid:
+                series[uid].append(name)
+        for uid, members in series.items():
+            yield Entry(
+                prefix + uid,
+                prefix.removesuffix("/") if len(series) == 1 else prefix + members[0],
+                tuple(f"{folder}{os.sep}{name}" for name in members),
+                max(files[name].st_size for name in members),
             )
 
-    def _series_of(self, path: str) -> str | None:
+    def _series_of(self, path: str, status: os.stat_result) -> str | SlideError | None:
         """Read a DICOM header, unless the last scan did and the file is unchanged."""
+        checkpoint()
+        key = path, stamp_of(status)
         try:
-            status = Path(path).stat()
-        except OSError:
-            return None
-        key = path, status.st_size, status.st_ctime_ns
-        self._series[key] = (
-            self._known_series[key] if key in self._known_series else slide_series(path)
-        )
+            known = self._known_series
+            self._series[key] = known[key] if key in known else slide_series(path)
+        except SlideError as error:
+            self._series[key] = SlideError(str(error))  # Without the frames of its traceback.
+        except OSError as error:
+            return SlideError(f"it cannot be read: {error.strerror}")
         return self._series[key]
 
 
-def _entry(identity: str, name: str, files: list[str]) -> Entry:
-    """The id depends on nothing but the place below the served path, so replicas agree on it."""
-    slide_id = hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
-    return Entry(slide_id, os.fsencode(name).decode(errors="replace"), tuple(files))
+def _refused(path: str, problem: str, is_shown: bool = True) -> Entry:
+    return Entry(path, path, problem=problem, is_shown=is_shown)
 
 
-def _distinct_names(roots: list[Path]) -> list[str]:
-    """Name each path by as few of its last parts as tell it from the others."""
-    names = [root.name for root in roots]
-    for depth in range(2, max(len(root.parts) for root in roots) + 1):
-        places: dict[str, list[int]] = defaultdict(list)
-        for index, name in enumerate(names):
-            places[name].append(index)
-        for index in (i for same in places.values() if len(same) > 1 for i in same):
-            names[index] = "/".join(roots[index].parts[-depth:])
-    return names
+def _may_be_slide(name: str) -> bool:
+    return names.looks_like_slide(name) or may_be_dicom(name)
 
 
-def _split(name: str) -> tuple[str, str]:
-    stem, dot, suffix = name.lower().rpartition(".")
-    return (stem, dot + suffix) if dot else (suffix, "")
+def _is_named_slide(name: str) -> bool:
+    return any(entry.is_shown for entry in names.slides_among("", [name]))
 
 
-def _parts_folder(name: str) -> str | None:
-    """Name the folder, if any, in which this file keeps its tiles and its label."""
-    stem, suffix = _split(name)
-    return {".mrxs": stem, ".dzi": f"{stem}_files"}.get(suffix)
-
-
-def _holds_tiles(parent: str, name: str) -> bool:
+def _holds_tiles(folder: os.DirEntry[str]) -> bool:
     """Recognise Deep Zoom tiles whose descriptor is not written yet, or has another suffix."""
-    return name.endswith("_files") and any(
-        Path(parent, name, str(level)).is_dir() for level in (0, 8, 12, 16)
+    return folder.name.endswith("_files") and any(
+        Path(folder.path, str(level)).is_dir() for level in (0, 8, 12, 16)
     )
 
 
-def _without_side_images(names: list[str]) -> Iterator[str]:
-    """Leave out exported label and macro pictures, and the JPEGs that make up a VMS slide."""
-    split_slides = tuple(stem for stem, suffix in map(_split, names) if suffix in (".vms", ".vmu"))
-    for name in names:
-        stem, suffix = _split(name)
-        is_side_image = suffix in PLAIN_SUFFIXES and (
-            _IDENTIFYING_NAME.search(stem)
-            or (suffix in PICTURE_SUFFIXES and _IDENTIFYING_WORD.search(name))
-            or (suffix == ".jpg" and stem.startswith(split_slides))
-        )
-        if not is_side_image:
-            yield name
+def _zarr_file(folder: str) -> str:
+    for name in names.ZARR_FILES:
+        if (path := Path(folder, name)).exists():
+            return str(path)
+    raise SlideError(f"it holds neither {' nor '.join(names.ZARR_FILES)}")

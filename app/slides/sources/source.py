@@ -19,9 +19,11 @@ class Entry(NamedTuple):
     files: tuple[str, ...] = ()
     """Whatever the source needs to open it; for files, the main one first."""
     size: int | None = None
-    """In bytes, if known. It narrows the search for a slide that has been moved."""
+    """Of its largest file, in bytes. It narrows the search for a slide that has been moved."""
     problem: str | None = None
     """Why it is known not to open."""
+    is_shown: bool = True
+    """False for what is plainly no slide, such as an exported label: it is only logged."""
 
 
 class Opened(NamedTuple):
@@ -41,6 +43,8 @@ class Opened(NamedTuple):
     """The bytes in all of its files."""
     answers_at_once: bool = False
     """Whether `stamp` never waits for a network, and so may run on the event loop."""
+    listed_size: int | None = None
+    """What `Entry.size` is for this version."""
 
 
 class Source(ABC):
@@ -56,6 +60,10 @@ class Source(ABC):
     """For the operator's log, so with no credential in it. The same on every replica."""
     is_remote: bool = True
     """A remote slide's id holds its path, and its version is checked on a timer, not per tile."""
+    is_one_slide: bool = False
+    """Whether its address names a slide, which then needs no top folder."""
+    fixed_id: str | None = None
+    """The id of its only slide, if that is not made from a path."""
 
     @abstractmethod
     def scan(self) -> Iterator[Entry]:
@@ -68,6 +76,14 @@ class Source(ABC):
     @abstractmethod
     def open(self, entry: Entry, cache_for: Callable[[Hashable], SlideCache]) -> Opened:
         """Open the slide as it is now. `cache_for(stamp)` gives that version's share of memory."""
+
+
+class Mount(NamedTuple):
+    """A source, and where its slides appear in the catalog."""
+
+    source: Source
+    prefixes: tuple[str, ...]
+    """What goes before its paths; then what would, beside other sources, for older ids."""
 
 
 def fingerprint_of(*pieces: bytes | str) -> str:

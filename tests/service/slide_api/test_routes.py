@@ -1,5 +1,7 @@
+import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +12,9 @@ import pytest
 
 from benchmarks.harness.server import serve, wait_until
 from benchmarks.harness.slides import fluorescence, picture, write_fluorescence, write_slide
+from foreslide.app.slides.slide import Slide
 from tests.slides.viewer import Site, decode, difference
-from tests.slides.writers import write_deepzoom, write_mirax
+from tests.slides.writers import LABEL_COLOR, write_deepzoom, write_mirax, write_svs
 
 
 @pytest.fixture
@@ -19,10 +22,9 @@ def path(tmp_path):
     return write_slide(tmp_path / "a.tiff", 600, 400)
 
 
-@pytest.mark.parametrize("shortcut", [True, False])
 @pytest.mark.parametrize("column", [0, 2], ids=["passed through", "encoded"])
-def test_tiles_are_privately_cached_and_revalidated(show, path, column, shortcut):
-    slide = show(path, shortcut=shortcut).slide()
+def test_tiles_are_privately_cached_and_revalidated(show, path, column):
+    slide = show(path).slide()
     first = slide.get(column, 0)
     assert first.headers["content-type"] == "image/jpeg"
     assert first.headers["cache-control"] == "private, max-age=60"
@@ -40,10 +42,85 @@ def test_a_replaced_file_gets_new_tiles_validators_and_urls(show, path, column):
     assert before.headers["cache-control"] == "private, max-age=604800, immutable"
     write_slide(path, 600, 400, seed=5)
     after = slide.get(column, 0, headers={"If-None-Match": before.headers["etag"]}, v=version)
-    assert after.status_code == 200
-    assert "immutable" not in after.headers["cache-control"]
+    assert (after.status_code, after.json()["code"]) == (409, "slide_changed")
+    assert site.http.get(slide.detail["dzi"]).status_code == 409
     assert difference(slide.level(), picture(600, 400, seed=5)) < 4
     assert site.slide().detail["dzi"] != slide.detail["dzi"]
+
+
+def test_a_version_that_no_file_here_has_had_is_stale(show, path):
+    assert show(path).slide().get(0, 0, v="0123456789ab").status_code == 409
+
+
+def test_a_file_changed_in_one_place_is_a_new_version(show, tmp_path):
+    path = write_slide(tmp_path / "a.tiff", 512, 512, compression=None)
+    slide = show(path).slide()
+    with path.open("r+b") as file:
+        file.seek(60_000)  # Between the pieces from which its key is made.
+        file.write(bytes(100))
+    assert slide.get(0, 0, v=slide.detail["version"]).status_code == 409
+
+
+def test_a_replica_with_its_own_copy_serves_the_version_of_another(show, path, tmp_path):
+    version = show(path).slide().detail["version"]
+    (tmp_path / "replica").mkdir()
+    copy = show(shutil.copy(path, tmp_path / "replica")).slide()
+    assert copy.detail["version"] != version
+    assert copy.get(0, 0, v=version).status_code == 200
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its versions were made differently")
+def test_a_version_from_the_first_release_is_still_served(show, path):
+    stamp = [(path.stat().st_size, path.stat().st_mtime_ns, path.stat().st_ctime_ns)]
+    version = hashlib.sha256(repr((1, stamp)).encode()).hexdigest()[:12]
+    assert show(path).slide().get(0, 0, v=version).status_code == 200
+
+
+def test_a_tile_comes_in_the_format_that_its_url_names(show, tmp_path):
+    slide = show(write_slide(tmp_path / "a.tiff", 256, 256, compression="zlib")).slide()
+    for suffix in ("png", "webp"):
+        reply = slide.http.get(slide.url(0, 0).replace(".jpeg", f".{suffix}"))
+        assert reply.headers["content-type"] == f"image/{suffix}"
+        assert np.array_equal(decode(reply.content), picture(256, 256))
+    assert slide.get(0, 0, plane="top").json()["code"] == "invalid_request"
+    assert slide.get(0, 0, plane=1).json()["code"] == "tile_not_found"
+
+
+def test_a_thumbnail_honours_or_refuses_its_width_and_channels(show, path, tmp_path):
+    write_fluorescence(tmp_path / "b.ome.tif", 300, 300)
+    site = show(tmp_path)
+
+    def thumbnail(name, **query):
+        return site.http.get(f"/v1/slides/{site.id(name)}/thumbnail.jpeg", params=query)
+
+    assert decode(thumbnail("a.tiff", width=450).content).shape == (300, 450, 3)
+    assert thumbnail("a.tiff", width=0).json()["code"] == "invalid_request"
+    assert thumbnail("a.tiff", channels="0:ff0000:0:1").json()["code"] == "invalid_channels"
+    red = decode(thumbnail("b.ome.tif", channels="0:ff0000:0:1").content)
+    assert red.mean(axis=(0, 1)).round(-1).tolist() == [250, 0, 0]
+
+
+def test_labels_and_properties_are_served_only_when_turned_on(show, tmp_path):
+    path = write_svs(tmp_path / "a.svs", picture(960, 720), "MPP = 0.5|Patient = Example")
+    site = show(path)
+    detail = site.slide().detail
+    assert (detail["images"], detail["properties"]) == ({}, None)
+    assert "Example" not in str(detail)
+    assert detail["size_bytes"] == path.stat().st_size
+    assert [level["width"] for level in detail["levels"]] == [960, 240]
+    assert site.http.get(f"/v1/slides/{detail['id']}/label.jpeg").status_code == 403
+    detail = show(path, show_labels=True, show_properties=True).slide().detail
+    assert "Example" in detail["properties"].values()
+    assert set(detail["images"]) == {"label", "macro"}
+    label = site.http.get(detail["images"]["label"])
+    assert np.allclose(decode(label.content), LABEL_COLOR, atol=3)
+    assert label.headers["cache-control"] == "no-store"
+
+
+def test_encoded_tiles_outlive_the_service_in_its_cache_folder(show, path, tmp_path, monkeypatch):
+    first = show(path, cache_dir=tmp_path / ".cache").slide().get(2, 0).content
+    monkeypatch.delattr(Slide, "encode")
+    assert show(path, cache_dir=tmp_path / ".cache").slide().get(2, 0).content == first
 
 
 def test_a_slide_changes_when_only_its_data_files_do(show, tmp_path):
@@ -106,9 +183,12 @@ def test_openapi_describes_every_route(show, path):
     assert replies["/v1/slides/{slide_id}"]["application/json"]["schema"]["$ref"].endswith(
         "SlideDetail"
     )
-    assert [next(iter(reply)) for reply in replies.values()] == [
-        "image/jpeg", "application/json", "application/json", "application/xml", "image/jpeg"
-    ]  # fmt: skip
+    assert {name.rpartition("/")[2]: next(iter(reply)) for name, reply in replies.items()} == {
+        "slides": "application/json",
+        "{slide_id}": "application/json",
+        "slide.dzi": "application/xml",
+        **dict.fromkeys(["thumbnail.jpeg", "label.jpeg", "macro.jpeg", "{tile}"], "image/jpeg"),
+    }
 
 
 def test_the_real_server_guards_tiles_and_serves_them_under_a_prefix(path):
@@ -129,7 +209,7 @@ def test_the_real_server_guards_tiles_and_serves_them_under_a_prefix(path):
 
 def test_the_example_in_the_manual_saves_a_grey_channel(show, tmp_path):
     manual = (Path(__file__).parents[3] / "docs" / "slides.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    example, _ = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     site = show(write_fluorescence(tmp_path / "a.ome.tif", 300, 300))
     command = [sys.executable, "-c", example, str(site.http.base_url).rstrip("/")]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"no_proxy": "*"}, check=True)

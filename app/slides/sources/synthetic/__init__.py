@@ -3,13 +3,29 @@
 It imitates a section of bowel wall stained with H&E, and shows no real specimen.
 """
 
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ...cache import SlideCache
 from ...reader import Box, Level, Pixels, Reader, SlideInfo
+from ..source import Entry, Opened, Source, fingerprint_of
 
 if TYPE_CHECKING:
     from .scene import Scene
+
+
+class SyntheticSource(Source):
+    name = address = fixed_id = "synthetic"
+    is_remote = False
+
+    def scan(self) -> Iterator[Entry]:
+        yield Entry("synthetic", "Synthetic H&E-like slide")
+
+    def open(self, entry: Entry, cache_for: Callable[[Hashable], SlideCache]) -> Opened:
+        return Opened(
+            SyntheticReader(), tuple, (), fingerprint_of("synthetic"), answers_at_once=True
+        )
 
 
 class SyntheticReader(Reader):

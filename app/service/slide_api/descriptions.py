@@ -1,0 +1,88 @@
+"""Describes a slide to clients: its row in a list, its details, and its Deep Zoom descriptor."""
+
+from ...slides.open_slides import OpenSlide
+from ...slides.reader import Rgb
+from ...slides.rendering.contrast import Channel
+from ...slides.search import Listed
+from ...slides.slide import Slide
+from ...slides.sources.names import is_one_file
+from ...slides.sources.synthetic import SyntheticSource
+from .schemas import ChannelDetail, LevelDetail, SlideDetail, SlideSummary
+from .settings import SlideSettings
+from .urls import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME
+
+
+def summary(root_path: str, listed: Listed) -> SlideSummary:
+    base = f"{root_path}{SLIDES_PATH}/{listed.id}"
+    return SlideSummary(
+        id=listed.id,
+        name=listed.name,
+        dzi=f"{base}/{DESCRIPTOR_NAME}",
+        thumbnail=f"{base}/{THUMBNAIL_NAME}",
+        synthetic=isinstance(listed.source, SyntheticSource),
+        problem=listed.entry.problem,
+        size_bytes=listed.entry.size if is_one_file(listed.entry.path) else None,
+    )
+
+
+def detail(root_path: str, opened: OpenSlide, settings: SlideSettings) -> SlideDetail:
+    slide, info = opened.slide, opened.slide.info
+    row, base = summary(root_path, opened.listed), f"{root_path}{SLIDES_PATH}/{opened.id}"
+    return SlideDetail(
+        **row.model_dump(exclude={"dzi", "size_bytes"}),
+        dzi=f"{row.dzi}?v={slide.version}",
+        size_bytes=opened.opened.size,
+        link=opened.link,
+        key=opened.key,
+        version=slide.version,
+        iiif=f"{base}/iiif/info.json",
+        format=info.format,
+        width=slide.pyramid.width,
+        height=slide.pyramid.height,
+        tile_size=info.tile_size,
+        tile_overlap=info.tile_overlap,
+        tile_format=info.tile_suffix,
+        microns_per_pixel=slide.microns_per_pixel,
+        microns_per_pixel_y=slide.microns_per_pixel_y,
+        pixel_aspect=slide.pixel_aspect,
+        magnification=slide.magnification,
+        background=_hex(info.background),
+        channels=[_channel_detail(channel) for channel in slide.channels],
+        planes=info.planes,
+        default_plane=info.default_plane,
+        plane_spacing_microns=info.plane_spacing_microns,
+        levels=[LevelDetail(**level._asdict()) for level in info.levels],
+        scan_date=info.scan_date,
+        scanner=info.scanner,
+        notices=list(info.notices),
+        properties=dict(info.properties) if settings.show_properties else None,
+        images={name: f"{base}/{name}.jpeg" for name in info.side_images if settings.show_labels},
+    )
+
+
+def descriptor(slide: Slide) -> str:
+    info, pyramid = slide.info, slide.pyramid
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<Image xmlns="http://schemas.microsoft.com/deepzoom/2008" '
+        f'Format="{info.tile_suffix}" Overlap="{info.tile_overlap}" TileSize="{info.tile_size}">'
+        f'<Size Width="{pyramid.width}" Height="{pyramid.height}"/></Image>\n'
+    )
+
+
+def _channel_detail(channel: Channel) -> ChannelDetail:
+    index, color, low, high = channel.setting
+    return ChannelDetail(
+        index=index,
+        name=channel.name,
+        color=_hex(color),
+        low=low,
+        high=high,
+        minimum=channel.minimum,
+        maximum=channel.maximum,
+        visible=channel.visible,
+    )
+
+
+def _hex(color: Rgb) -> str:
+    return f"#{bytes(color).hex()}"

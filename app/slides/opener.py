@@ -1,0 +1,168 @@
+"""From an id or a link to an open slide, if the one who asks may see it."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+
+from ..principal import Principal
+from . import ids
+from .catalog import Catalog
+from .errors import SlideChangedError, SlideError, SlideNotFoundError, UnavailableError
+from .open_slides import OpenSlide, OpenSlides
+from .search import Listed
+from .threads import Threads
+
+CHECK_REMOTE_S = 5.0
+"""While its tiles are being read, a remote slide's version is checked this often."""
+TRUST_REMOTE_S = 30.0
+"""After a longer pause, the next tile waits for that check."""
+MAX_MOVED_CANDIDATES = 256
+MAX_REMEMBERED_LINKS = 4096
+
+MaySee = Callable[[Listed], bool]
+
+
+def _everything(_: Listed) -> bool:
+    return True
+
+
+class Opener:
+    def __init__(self, catalog: Catalog, slides: OpenSlides, threads: Threads) -> None:
+        self._catalog, self._slides, self._threads = catalog, slides, threads
+        self._links: dict[str, tuple[str, str]] = {}
+        """The id and the key of the slide that each link led to."""
+        self._checks: dict[str, asyncio.Future[OpenSlide]] = {}
+
+    def known(self, slide_id: str) -> Listed | None:
+        """Tell from memory alone."""
+        return self._catalog.known(self._links.get(slide_id, (slide_id,))[0])
+
+    async def view_of(self, principal: Principal) -> MaySee:
+        """Give the test of what a principal may see. This is the only place that decides it."""
+        if principal.slide is not None:
+            only = await self._find(principal.slide, _everything)
+            return lambda listed: listed.id == only.id
+        if principal.folder is not None:
+            prefix = f"{principal.folder}/"
+            return lambda listed: listed.name.startswith(prefix)
+        return _everything
+
+    async def find(self, slide_id: str, principal: Principal, priority: float = 0) -> Listed:
+        if not principal.is_limited and (listed := self._catalog.known(slide_id)):
+            return listed
+        return await self._find(slide_id, await self.view_of(principal), priority)
+
+    def recent(self, listed: Listed) -> OpenSlide | None:
+        """Give the open slide at once, unless it is known to have changed or is due for a check.
+
+        One on a network share is given unchecked: the thread that reads its tile checks it.
+        """
+        if not (slide := self._slides.last_opened(listed)):
+            return None
+        if slide.opened.answers_at_once:
+            try:
+                return slide if slide.is_current() else None
+            except (SlideError, OSError):
+                return None
+        if listed.source.is_remote:
+            age_s = time.monotonic() - slide.checked_at
+            if age_s > TRUST_REMOTE_S:
+                return None
+            if age_s > CHECK_REMOTE_S and listed.id not in self._checks:
+                self._check_meanwhile(listed)
+        return slide
+
+    async def open(
+        self, listed: Listed, priority: float = 0, viewer: Hashable = None, max_age_s: float = 0
+    ) -> OpenSlide:
+        """Give the slide as its storage holds it now, or did `max_age_s` ago."""
+        since = time.monotonic() - max_age_s
+        slide = self._slides.last_opened(listed)
+        is_checked = slide and (slide.opened.answers_at_once or slide.checked_at > since)
+        if is_checked and (slide := self.recent(listed)):
+            return slide
+        if listed.entry.problem:  # It may have been mended since it was listed.
+            await self._catalog.rescan(listed.source)
+            listed = await self._catalog.find(listed.id, may_rescan=False)
+        try:
+            return await self._load(listed, priority, viewer)
+        except SlideChangedError:
+            pass
+        try:
+            return await self._load(listed, priority, viewer)
+        except SlideChangedError:
+            raise UnavailableError("the slide's file is still being written") from None
+
+    def _load(
+        self, listed: Listed, priority: float, viewer: Hashable
+    ) -> "asyncio.Future[OpenSlide]":
+        asked_at, pool = time.monotonic(), self._threads.of(listed.source).opening
+        return pool.run(lambda: self._slides.open(listed, asked_at), priority, viewer, listed.id)
+
+    def _check_meanwhile(self, listed: Listed) -> None:
+        def done(check: "asyncio.Future[OpenSlide]") -> None:
+            del self._checks[listed.id]
+            check.exception()  # It has been logged, and the next tile meets it for itself.
+
+        with suppress(UnavailableError):
+            self._checks[listed.id] = check = self._load(listed, 0, None)
+            check.add_done_callback(done)
+
+    async def _find(self, slide_id: str, may_see: MaySee, priority: float = 0) -> Listed:
+        plain_id, _, key = slide_id.partition("_")
+        if key:
+            listed = await self._follow(slide_id, plain_id, key, may_see, priority)
+        else:
+            listed = await self._catalog.find(slide_id)
+        if listed is None or not may_see(listed):
+            raise SlideNotFoundError("no slide has this id")
+        return listed
+
+    async def _follow(
+        self, link: str, slide_id: str, key: str, may_see: MaySee, priority: float
+    ) -> Listed | None:
+        """Prefer the slide with the link's content, wherever it is, to whatever is at its path."""
+        if (listed := self.known(link)) and link in self._links:
+            with suppress(SlideNotFoundError):
+                if not may_see(listed) or await self._key(listed, priority) == self._links[link][1]:
+                    return listed
+        found = at_path = None
+        for is_fresh in (False, True):
+            if is_fresh:
+                await self._catalog.rescan()
+            at_path = None
+            with suppress(SlideNotFoundError):
+                listed = await self._catalog.find(slide_id, may_rescan=False)
+                if may_see(listed):
+                    at_path = listed, await self._key(listed, priority)
+            if at_path and at_path[1] == key:
+                found = at_path
+            elif moved := await self._with_key(key, may_see, priority):
+                found = moved, key
+            if found:
+                break
+        if not (found := found or at_path):
+            self._catalog.check_all_answer()
+            return None
+        if len(self._links) >= MAX_REMEMBERED_LINKS:
+            self._links.clear()
+        self._links[link] = found[0].id, found[1]
+        return found[0]
+
+    async def _with_key(self, key: str, may_see: MaySee, priority: float) -> Listed | None:
+        candidates = filter(may_see, await self._catalog.of_size(key[: ids.SIZE_TAG_LENGTH]))
+        for listed in list(candidates)[:MAX_MOVED_CANDIDATES]:
+            with suppress(SlideNotFoundError):
+                if await self._key(listed, priority) == key:
+                    return listed
+        return None
+
+    async def _key(self, listed: Listed, priority: float) -> str:
+        """Give no key for a damaged slide: opening it will say what is wrong."""
+        try:
+            return (await self.open(listed, priority, max_age_s=1)).key
+        except (SlideNotFoundError, UnavailableError):
+            raise
+        except SlideError:
+            return ""

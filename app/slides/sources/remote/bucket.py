@@ -1,0 +1,153 @@
+"""Files in Amazon S3, Google Cloud Storage or Azure, through obstore and its usual variables."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import obstore
+from obstore import exceptions
+from obstore.store import from_url
+
+from ...errors import SlideError, UnavailableError
+from .. import names
+from . import storage
+from .storage import Piece, Storage, Stored
+
+if TYPE_CHECKING:
+    from obstore import GetOptions, ObjectMeta
+
+PAGE_KEYS = 1000
+
+_STATUS = re.compile(r"status code: (\d{3})")
+_CAUSES = {
+    "NoSuchBucket|ContainerNotFound": "the bucket does not exist",
+    "redirect without LOCATION|PermanentRedirect|AuthorizationHeaderMalformed": (
+        "the bucket is in another region; set AWS_REGION"
+    ),
+    r"169\.254\.|metadata\.google\.internal|[Tt]oken request": (
+        "no credentials were found for the bucket, or they were not accepted"
+    ),
+    "RequestTimeTooSkewed": "the storage refuses access, because this machine's clock is wrong",
+    "InvalidCertificate|UnknownIssuer": storage.BAD_CERTIFICATE,
+    "TimedOut|timed out": storage.TIMED_OUT,
+    "InvalidPath|EmptySegment|BadSegment": (
+        "the bucket holds a name with an empty part or a control character, and cannot be listed"
+    ),
+}
+
+
+class BucketStorage(Storage):
+    def __init__(self, url: str) -> None:
+        scheme, _, rest = url.partition("://")
+        bucket, *folders = rest.rstrip("/").split("/")
+        if not re.fullmatch(r"[\w.-]+", bucket) or "?" in rest:
+            raise SlideError(
+                f"an address in a bucket is {scheme}://BUCKET/FOLDER, with no credential in it: "
+                "those come from the environment"
+            )
+        self.address = "/".join([f"{scheme.lower()}://{bucket}", *folders])
+        self.name = folders[-1] if folders else bucket
+        is_slide = folders and (names.looks_like_slide(self.name) or names.is_zarr(self.name))
+        self.slide = folders.pop() if is_slide else None
+        self._prefix = "".join(f"{folder}/" for folder in folders)
+        backoff = timedelta(seconds=storage.BACKOFF_S)
+        options: dict[str, Any] = {
+            "client_options": {
+                "allow_http": True,  # It matters only if the operator's endpoint says http://.
+                "connect_timeout": timedelta(seconds=storage.CONNECT_TIMEOUT_S),
+                "read_timeout": timedelta(seconds=storage.READ_TIMEOUT_S),
+            },
+            "retry_config": {
+                "max_retries": storage.RETRIES,
+                "retry_timeout": timedelta(seconds=2 * storage.READ_TIMEOUT_S),
+                "backoff": {"init_backoff": backoff, "max_backoff": 10 * backoff, "base": 2},
+            },
+        }
+        try:
+            self._store = from_url(f"{scheme.lower()}://{bucket}", **options)
+        except (exceptions.BaseError, ValueError):
+            raise SlideError(
+                f"{self.address}: the variables with its account, credentials or endpoint are "
+                "missing or malformed"
+            ) from None
+
+    def get(self, key: str, start: int, stop: int | None) -> Piece | None:
+        options: GetOptions = {}
+        if stop is not None:
+            options["range"] = (start, stop)
+        elif start > 0:
+            options["range"] = {"offset": start}
+        elif start < 0 and not self.address.startswith("az:"):
+            options["range"] = {"suffix": -start}
+        elif start < 0:  # Azure has no ranges that count from the end.
+            stored = self.head(key)
+            return self.get(key, max(stored.size + start, 0), None) if stored else None
+        try:
+            with _in_our_words():
+                result = obstore.get(self._store, self._prefix + key, options=options)
+                stored, (first, end) = _stored(result.meta), result.range
+                if end - first > storage.MAX_PIECE_BYTES:
+                    raise storage.too_long()
+                return Piece(bytes(result.bytes()), stored)
+        except FileNotFoundError:
+            return None
+        except _PastTheEndError:
+            shorter = self.head(key)
+            return Piece(b"", shorter) if shorter else None
+
+    def head(self, key: str) -> Stored | None:
+        try:
+            with _in_our_words():
+                return _stored(obstore.head(self._store, self._prefix + key))
+        except FileNotFoundError:
+            return None
+
+    def pages(self, after: str | None = None) -> Iterator[list[tuple[str, int]]]:
+        offset = after and self._prefix + after
+        with _in_our_words():
+            for page in obstore.list(
+                self._store, self._prefix, offset=offset, chunk_size=PAGE_KEYS
+            ):
+                yield [(item["path"].removeprefix(self._prefix), item["size"]) for item in page]
+
+    def files_in(self, folder: str) -> dict[str, Stored]:
+        with _in_our_words():
+            listing = obstore.list_with_delimiter(self._store, self._prefix + folder)
+        return {item["path"].rpartition("/")[2]: _stored(item) for item in listing["objects"]}
+
+
+class _PastTheEndError(Exception):
+    pass
+
+
+def _stored(meta: "ObjectMeta") -> Stored:
+    # Azure quotes an ETag in a header, but not in a listing.
+    return Stored(meta["size"], (meta["e_tag"] or str(meta["last_modified"])).strip('"'))
+
+
+@contextmanager
+def _in_our_words() -> Iterator[None]:
+    """Replace obstore's errors, which quote the request's URL and the server's whole answer."""
+    try:
+        yield
+    except SlideError:
+        raise
+    except (exceptions.BaseError, FileNotFoundError, ValueError) as error:
+        raise _fault(error) from None
+
+
+def _fault(error: Exception) -> Exception:
+    text = str(error)
+    status = int(found[1]) if (found := _STATUS.search(text)) else None
+    for pattern, cause in _CAUSES.items():
+        if re.search(pattern, text):
+            return UnavailableError(cause)
+    if isinstance(error, FileNotFoundError | exceptions.NotFoundError):
+        return FileNotFoundError()
+    if "NotPartial" in text:
+        return storage.ignores_range()
+    if status == 416 or "StartTooLarge" in text:
+        return _PastTheEndError()
+    return storage.fault_for(status) if status else UnavailableError(storage.UNREACHABLE)

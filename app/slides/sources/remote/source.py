@@ -1,0 +1,146 @@
+"""The slides in a bucket, or the one at a web address."""
+
+import time
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from pathlib import Path
+
+from ... import work
+from ...cache import Cache, SlideCache
+from ...errors import SlideError, SlideNotFoundError, UnavailableError
+from ...formats import Readers
+from .. import names
+from ..fingerprint import fingerprint, sampled_ranges
+from ..source import Entry, Opened, Source
+from . import listing
+from .copies import Copies, Original, is_still_there
+from .file import HEAD_BYTES, Parts, RemoteFile, fetch
+from .storage import Piece, Storage, Stored
+
+HEAD_IS_FRESH_S = 1.0
+"""A slide is opened right after it is found, and the two share one request."""
+
+_GONE = "the slide has been moved or deleted"
+
+
+class RemoteSource(Source):
+    def __init__(self, storage: Storage, readers: Readers, cache: Cache, copies: Copies) -> None:
+        self.name, self.address = storage.name, storage.address
+        self.is_one_slide = storage.slide is not None
+        self._storage, self._readers, self._cache, self._copies = storage, readers, cache, copies
+        self._just_found: tuple[str, float, tuple[str, Piece]] | None = None
+
+    def scan(self) -> Iterator[Entry]:
+        if not (path := self._storage.slide):
+            yield from listing.list_slides(self._storage)
+        elif entry := self.find(path):
+            yield entry
+        else:
+            raise UnavailableError("there is no such file")
+
+    def find(self, path: str) -> Entry | None:
+        if not (entry := self._judge(path)) or entry.problem:
+            return entry
+        if not (found := self._main_file(path)):
+            return None
+        self._just_found = path, time.monotonic(), found
+        return entry._replace(size=0 if names.is_zarr(path) else found[1].stored.size)
+
+    def open(self, entry: Entry, cache_for: Callable[[Hashable], SlideCache]) -> Opened:
+        recent, self._just_found = self._just_found, None
+        is_fresh = (
+            recent and recent[0] == entry.path and time.monotonic() - recent[1] < HEAD_IS_FRESH_S
+        )
+        found = recent[2] if recent and is_fresh else self._main_file(entry.path)
+        copied: list[Path] = []
+        parts = Parts(self._storage, self._cache, lambda file: self._copy(file, parts, copied))
+        if not found or not (file := parts.file(*found)):
+            raise SlideNotFoundError(_GONE)
+        # All of these travel while the format reads its first header.
+        file.expect_tail()
+        file.expect(sampled_ranges(file.size))
+        reader = self._readers.open(file, cache_for(file.identity))
+        content = fingerprint(file, reader)
+        versions = dict(sorted(parts.versions.items()))
+
+        def stamp() -> tuple[Stored | None, ...]:
+            now = {key: self._storage.head(key) for key in versions}
+            if now[file.key] is None:
+                raise SlideNotFoundError(_GONE)
+            return tuple(now.values()) if all(map(is_still_there, copied)) else ()
+
+        is_zarr = names.is_zarr(entry.path)
+        is_tree = is_zarr or names.split(file.name)[1] == ".dzi"
+        return Opened(
+            reader,
+            stamp,
+            tuple(versions.values()),
+            content,
+            size=None if is_tree else sum(stored.size for stored in versions.values()),
+            listed_size=0 if is_zarr else file.size,
+        )
+
+    def _judge(self, path: str) -> Entry | None:
+        """Give the entry that a listing would, so that an id can name nothing else."""
+        folder, name = path[: path.rfind("/") + 1], path.rpartition("/")[2]
+        if self._storage.slide is not None:
+            if path != self._storage.slide:
+                return None
+        elif not listing.is_visible(path) or listing.tile_folder(path):
+            return None
+        if name == listing.SERIES:
+            return Entry(path, folder.removesuffix("/"))
+        if names.is_zarr(name):
+            return Entry(path, path)
+        if names.depends_on_neighbours(name) and not self.is_one_slide:
+            return None  # It may be a label, or part of another slide: only a listing can tell.
+        return next(names.slides_among(folder, [name], given=self.is_one_slide), None)
+
+    def _main_file(self, path: str) -> tuple[str, Piece] | None:
+        keys = [path]
+        if names.is_zarr(path):
+            keys = [f"{path}/{name}" for name in names.ZARR_FILES]
+        elif path.endswith(listing.SERIES):
+            files = self._storage.files_in(folder := path.removesuffix(listing.SERIES))
+            series = sorted(filter(listing.is_dicom, files), key=lambda name: -files[name].size)
+            keys = [folder + name for name in series[:1]]
+        for key in keys:
+            if head := self._storage.get(key, 0, HEAD_BYTES):
+                return key, head
+        return None
+
+    def _copy(self, file: RemoteFile, parts: Parts, copied: list[Path]) -> Path:
+        if not copied:
+            files = self._companions(file) | {file.name: file.stored}
+            if not all(listing.is_visible(name) and "\\" not in name for name in files):
+                raise SlideError("one of its files has a name that cannot be copied")
+            parts.versions |= {file.folder + name: stored for name, stored in files.items()}
+            originals = {
+                name: Original(
+                    stored.size, partial(fetch, self._storage, file.folder + name, stored)
+                )
+                for name, stored in files.items()
+            }
+            is_guess = (progress := work.current.progress) and progress.is_guess
+            identity = self.address, file.folder, sorted(files.items())
+            copied.append(self._copies.obtain(identity, originals, may_start=not is_guess))
+        return copied[0] / file.name
+
+    def _companions(self, file: RemoteFile) -> dict[str, Stored]:
+        """List the other files that OpenSlide will look for beside this one."""
+        stem, suffix = names.split(file.name)
+        if suffix == ".mrxs":
+            inside = f"{file.name[: -len(suffix)]}/"
+            found = {inside + name: at for name, at in self._files_in(file.folder + inside)}
+        elif suffix in (".vms", ".vmu"):
+            found = {n: at for n, at in self._files_in(file.folder) if n.lower().startswith(stem)}
+        elif listing.is_dicom(file.name):
+            found = {n: at for n, at in self._files_in(file.folder) if listing.is_dicom(n)}
+        else:
+            found = {}
+        return found
+
+    def _files_in(self, folder: str) -> list[tuple[str, Stored]]:
+        return [
+            item for item in self._storage.files_in(folder).items() if listing.is_visible(item[0])
+        ]

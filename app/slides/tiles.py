@@ -1,0 +1,138 @@
+"""Gets one tile in the cheapest way: from memory, as the file stores it, or by decoding."""
+
+import logging
+import zlib
+from collections import Counter
+from collections.abc import Callable, Hashable
+from typing import NamedTuple, TypeVar
+
+from .address import TileAddress
+from .errors import SlideChangedError, UnavailableError, UnreadableTileError
+from .open_slides import OpenSlide, OpenSlides
+from .opener import Opener
+from .search import Listed
+from .threads import Threads
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+class Tile(NamedTuple):
+    data: bytes
+    version: str
+    """Of the slide; it changes when the file does."""
+
+    @property
+    def media_type(self) -> str:
+        return {b"\x89P": "image/png", b"RI": "image/webp"}.get(self.data[:2], "image/jpeg")
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.version}-{zlib.crc32(self.data):x}"'
+
+
+_Found = tuple[bytes, str]
+"""A tile's bytes, and how they were come by."""
+
+
+class Tiles:
+    def __init__(self, opener: Opener, slides: OpenSlides, threads: Threads) -> None:
+        self._opener, self._slides, self._threads = opener, slides, threads
+        self.counts: Counter[str] = Counter()
+
+    async def get(
+        self, listed: Listed, address: TileAddress, priority: float, viewer: Hashable
+    ) -> Tile:
+        if slide := self._opener.recent(listed):
+            try:
+                return await self._from(slide, address, priority, viewer)
+            except SlideChangedError:
+                pass  # Either the viewer's version is old, or the one that is open here.
+        slide = await self._opener.open(listed, priority, viewer)
+        return await self._from(slide, address, priority, viewer)
+
+    async def decode(
+        self, slide: OpenSlide, work: Callable[[], Result], priority: float, viewer: Hashable
+    ) -> Result:
+        """Run work on a slide's pixels, and refuse its result if the file changed meanwhile."""
+
+        def checked() -> Result:
+            try:
+                result = work()
+            except UnreadableTileError:
+                _check_local_file(slide)
+                raise
+            _check_local_file(slide)  # OpenSlide reads files by itself, and notices no change.
+            return result
+
+        pool = self._threads.of(slide.listed.source).decoding
+        try:
+            return await pool.run(checked, priority, viewer, slide.id)
+        except OSError as error:
+            raise _read_failure(error) from error
+
+    async def _from(
+        self, slide: OpenSlide, address: TileAddress, priority: float, viewer: Hashable
+    ) -> Tile:
+        if address.version and not self._slides.accepts(address.version, slide):
+            raise SlideChangedError
+
+        def make() -> _Found:
+            return _ready(slide, address) or (slide.slide.encoded_tile(address), "encoded")
+
+        try:
+            found = await self._look_up(slide, address, priority, viewer)
+            data, how = found or await self.decode(slide, make, priority, viewer)
+        except UnreadableTileError as error:
+            self.counts["unreadable"] += 1
+            fields = {"slide": slide.name, "tile": address.place, "reason": str(error)}
+            logger.warning("cannot read a tile", extra=fields)
+            raise
+        self.counts[how] += 1
+        return Tile(data, slide.version)
+
+    async def _look_up(
+        self, slide: OpenSlide, address: TileAddress, priority: float, viewer: Hashable
+    ) -> _Found | None:
+        """Give a tile that needs no decoding: at once if it is in memory, or else from a thread."""
+        source = slide.listed.source
+        # A share is asked in its own threads first, so that a hung one takes no decoding thread.
+        is_on_share = not (slide.opened.answers_at_once or source.is_remote)
+        if not is_on_share:
+            if slide.slide.needs_decoding(address):
+                return None
+            try:
+                return _ready(slide, address, wait=False)
+            except OSError:
+                pass
+
+        def look_up() -> _Found | None:
+            if is_on_share:
+                _check_local_file(slide)
+            return None if slide.slide.needs_decoding(address) else _ready(slide, address)
+
+        try:
+            return await self._threads.of(source).reading.run(look_up, priority, viewer, slide.id)
+        except OSError as error:
+            raise _read_failure(error) from error
+
+
+def _ready(slide: OpenSlide, address: TileAddress, *, wait: bool = True) -> _Found | None:
+    if data := slide.slide.stored_tile(address, wait=wait):
+        return data, "stored"
+    if data := slide.slide.cached_tile(address):
+        return data, "cached"
+    return None
+
+
+def _check_local_file(slide: OpenSlide) -> None:
+    """Each read of a remote file checks its version already."""
+    if not slide.listed.source.is_remote and not slide.is_current():
+        raise SlideChangedError
+
+
+def _read_failure(error: OSError) -> Exception:
+    if isinstance(error, FileNotFoundError):
+        return SlideChangedError()
+    return UnavailableError(f"the slide's file cannot be read: {error.strerror}")

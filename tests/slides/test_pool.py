@@ -1,0 +1,83 @@
+"""Who goes first in a pool, and who is refused when it is full."""
+
+import asyncio
+import threading
+from functools import partial
+
+import pytest
+
+from benchmarks.harness.server import wait_until
+from foreslide.app.slides import pool
+from foreslide.app.slides.errors import UnavailableError
+
+
+def run_behind_a_busy_thread(jobs, meanwhile=lambda threads, futures: None):
+    """Queue (name, priority, viewer) jobs. Give the order in which they ran, and those refused."""
+    ran, go = [], threading.Event()
+
+    async def scenario():
+        threads = pool.Pool("test", 1, spare=0)
+        busy = threads.run(partial(go.wait, 60), 0)
+        futures = {name: threads.run(partial(ran.append, name), *rest) for name, *rest in jobs}
+        await asyncio.to_thread(meanwhile, threads, futures)
+        go.set()
+        await asyncio.wait([busy, *futures.values()])
+        threads.close()
+        done = {name: future for name, future in futures.items() if not future.cancelled()}
+        return {
+            name for name, each in done.items() if isinstance(each.exception(), UnavailableError)
+        }
+
+    return ran, asyncio.run(scenario())
+
+
+@pytest.fixture(autouse=True)
+def never_stalled(monkeypatch):
+    monkeypatch.setattr(pool, "STALL_S", 60)
+    monkeypatch.setattr(pool, "WATCH_EVERY_S", 0.01)
+
+
+def test_visible_tiles_go_first_and_viewers_take_turns():
+    greedy = [(f"greedy {n}", 0, "greedy") for n in range(3)]
+    guesses = [("far", 3, "greedy"), ("near", 1, "greedy"), ("modest guess", 9, "modest")]
+    ran, refused = run_behind_a_busy_thread([*guesses, *greedy, ("modest", 0, "modest")])
+    assert ran == ["greedy 0", "modest", "greedy 1", "greedy 2", "near", "modest guess", "far"]
+    assert not refused
+
+
+def test_a_cancelled_job_never_starts():
+    def cancel(_, futures):
+        futures["a"].get_loop().call_soon_threadsafe(futures["a"].cancel)
+
+    assert run_behind_a_busy_thread([("a", 0), ("b", 0)], cancel) == (["b"], set())
+
+
+def test_a_full_queue_sheds_guesses_and_then_the_greediest_viewer(monkeypatch):
+    monkeypatch.setattr(pool, "MAX_QUEUED_JOBS", 3)
+    greedy = [(f"greedy {n}", 0, "greedy") for n in range(3)]
+    ran, refused = run_behind_a_busy_thread([("guess", 1, "other"), *greedy, ("other", 0, "other")])
+    assert (ran, refused) == (["greedy 0", "other", "greedy 1"], {"guess", "greedy 2"})
+
+
+def test_guesses_that_wait_behind_visible_tiles_are_shed_but_thumbnails_are_not(monkeypatch):
+    monkeypatch.setattr(pool, "SHED_GUESS_AFTER_S", 0)
+    monkeypatch.setattr(pool, "OVERLOADED_WAIT_S", 0)
+    jobs = [("visible", 0), ("guess", 2), ("thumbnail", 0.5)]
+    outcome = run_behind_a_busy_thread(
+        jobs, lambda threads, _: wait_until(lambda: threads.shed and threads.is_overloaded)
+    )
+    assert outcome == (["visible", "thumbnail"], {"guess"})
+
+
+def test_a_visible_tile_does_not_wait_for_guesses_that_have_begun():
+    go = threading.Event()
+
+    async def scenario():
+        threads = pool.Pool("test", 2)
+        guesses = [threads.run(partial(go.wait, 60), 1) for _ in range(5)]
+        assert await threads.run(lambda: threads.queued, 0) == 3
+        go.set()
+        await asyncio.gather(*guesses)
+        threads.close()
+
+    asyncio.run(scenario())
