@@ -1,4 +1,4 @@
-"""What all parts of a model file have in common."""
+"""The base class of every part of a model file: frozen, with no unknown or non-finite values."""
 
 import numpy as np
 from numpy.typing import ArrayLike

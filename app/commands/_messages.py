@@ -1,4 +1,4 @@
-"""What commands say beside their output."""
+"""Prints a command's progress and errors on standard error, apart from its output."""
 
 from typing import NoReturn
 

@@ -81,17 +81,20 @@ def load_traces(paths: Sequence[Path], columns: str | None, time_unit: str | Non
 
 
 def describe(traces: "Sequence[Trace]") -> str:
-    people = len({trace.person for trace in traces})
+    people = len({trace.person for trace in traces if not trace.anonymous})
+    anonymous = sum(trace.anonymous for trace in traces)
+    whose = f" of {people} {'person' if people == 1 else 'people'}" * bool(people)
+    if anonymous:
+        whose += (
+            f", {anonymous} of them with no person label" if people else " with no person label"
+        )
     seconds = sum(len(trace.ticks()) for trace in traces) / 10
     length = f"{seconds:.1f} s" if seconds < 60 else f"{seconds / 60:.1f} minutes"
-    return (
-        f"{len(traces)} session{'s' * (len(traces) != 1)} of "
-        f"{people} {'person' if people == 1 else 'people'}, {length} in use"
-    )
+    return f"{len(traces)} session{'s' * (len(traces) != 1)}{whose}, {length} in use"
 
 
 def check_output(path: Path, flag: str, inputs: Sequence[Path], columns: str | None) -> None:
-    """Refuse before the work what could not be written after it."""
+    """Fail now if the output could not be written, or would replace an input."""
     if path.exists() and not path.is_file():
         fail(f"{flag} {path}: it is a folder or a device. Give a file's name")
     if path.exists() and any(

@@ -5,12 +5,15 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, redirect_stdout
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ._messages import fail, tell
+from ._models import load_models
+from ._packages import require
 from ._traces import (
     Columns,
     Paths,
@@ -30,6 +33,9 @@ if TYPE_CHECKING:
 _Factories = Mapping[str, Callable[[], "Predictor"]]
 _ALWAYS_SHOWN = ("linear", "still")
 _REPORT_STROKES = 3000
+_NO_LINEAR_PATH = (
+    "The model is of an older format, and has no linear-path; --baseline-from fits one"
+)
 
 
 def _output(text: str, metavar: str) -> object:
@@ -39,22 +45,27 @@ def _output(text: str, metavar: str) -> object:
 def evaluate(
     paths: Paths,
     model: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A model from train. By default, the shipped one."),
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="A model from train, or the word shipped, which is the default. Repeat it to "
+            "compare models with the first, whose rivals are the ones scored.",
+        ),
     ] = None,
     predictor: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
             help="Score only these, beside linear and still: sir, sir-classic, ewma, elliptical, "
-            "kalman, velocity. Or add your own as module:Class. Repeat it, or use commas.",
+            "kalman, velocity, linear-path. Or add your own as module:Class. Repeat it, or use "
+            "commas.",
         ),
     ] = None,
     baseline_from: Annotated[
         list[Path] | None,
         typer.Option(
             metavar="PATH",
-            help="Fit best linear on these traces, instead of taking the model's. Repeatable.",
+            help="Fit linear and linear-path on these traces, not the model's. Repeatable.",
         ),
     ] = None,
     no_path: Annotated[
@@ -72,32 +83,32 @@ def evaluate(
     strokes: Annotated[Path | None, _output("Write the fitted strokes.", "FILE.csv")] = None,
 ) -> None:
     """Compare the filter with its rivals on cursor traces."""
-    from ...filters import ModelError, load_model
-    from ...filters.cursor.rivals import make_rival
+    require("evaluate", "scipy", *(("matplotlib", "jinja2") if report else ()))
+
     from ...filters.training.rival_tuning import refit_linear
     from ...filters.training.stroke_fitting import fit_strokes
     from ..report.spreadsheets import write_strokes
     from ..report.terminal import print_evaluation
 
     outputs = {"--report": report, "--errors": errors, "--strokes": strokes}
-    _check_outputs(outputs, [*paths, *(baseline_from or []), *([model] if model else [])], columns)
-    try:
-        loaded = load_model(model)
-    except ModelError as error:
-        fail(str(error))
+    _check_outputs(outputs, [*paths, *(baseline_from or []), *(model or [])], columns)
+    models = load_models(model or [])
+    first_name, loaded = next(iter(models.items()))
     with redirect_stdout(sys.stderr):  # What a user's predictor prints must not spoil --json.
-        predictors = _choose_predictors(predictor or [], loaded, seed)
+        own, built_in = _read_predictor_options(predictor or [])
     traces = load_traces(paths, columns, time_unit)
     if baseline_from:
         rivals = refit_linear(loaded.rivals, load_traces(baseline_from, columns, time_unit))
-        predictors["linear"] = partial(make_rival, "linear", rivals)
+        loaded = loaded.model_copy(update={"rivals": rivals})
+    others = {name: each for name, each in models.items() if name != first_name}
+    predictors = own | _built_in_predictors(built_in, loaded, others, seed)
 
-    evaluation = _score(traces, predictors, errors, with_path=not no_path, seed=seed)
-    if seen := sum(loaded.trained_on.includes(trace.name) for trace in traces):
-        evaluation.notes.append(
-            f"Going by their names, the model was trained on {seen} of the {len(traces)} "
-            "sessions, so it will do worse on new ones."
-        )
+    evaluation = _score(
+        traces, predictors, errors, compares_models=bool(others), with_path=not no_path, seed=seed
+    )
+    _name_models(evaluation, models, traces)
+    if not built_in and "linear-path" not in predictors:
+        evaluation.notes.append(f"{_NO_LINEAR_PATH}.")
     if as_json:
         typer.echo(evaluation.model_dump_json(indent=2, ensure_ascii=True))
     else:
@@ -127,9 +138,10 @@ def _check_outputs(
                 fail(f"{other} and {flag} name the same file")
 
 
-def _choose_predictors(
-    options: Sequence[str], model: "Model", seed: int
-) -> dict[str, Callable[[], "Predictor"]]:
+def _read_predictor_options(
+    options: Sequence[str],
+) -> tuple[dict[str, Callable[[], "Predictor"]], list[str]]:
+    """Give the user's own predictors, and the names of the built-in ones that were asked for."""
     from ...filters.model import PREDICTOR_NAMES
 
     wanted = ",".join(options).replace(",", " ").split()
@@ -140,11 +152,41 @@ def _choose_predictors(
             f"--predictor {unknown[0]!r}: choose from {', '.join(PREDICTOR_NAMES)}, "
             "or give your own as module:Class"
         )
-    return own | {
-        name: partial(model.predictor, name, seed=seed)
-        for name in PREDICTOR_NAMES
-        if not built_in or name in (*built_in, *_ALWAYS_SHOWN)
+    return own, built_in
+
+
+def _built_in_predictors(
+    wanted: Sequence[str], first: "Model", others: "Mapping[str, Model]", seed: int
+) -> dict[str, Callable[[], "Predictor"]]:
+    """With none wanted, give all. Of the other models only `sir` is scored, as `sir@NAME`."""
+    available = ("sir", "sir-classic", *first.rivals.names())
+    if not set(wanted) <= set(available):
+        fail(_NO_LINEAR_PATH)
+    chosen = {
+        name: partial(first.predictor, name, seed=seed)
+        for name in available
+        if not wanted or name in (*wanted, *_ALWAYS_SHOWN)
     }
+    compared = {f"sir@{name}": partial(each.predictor, seed=seed) for name, each in others.items()}
+    return {"sir": partial(first.predictor, seed=seed), **compared, **chosen} if others else chosen
+
+
+def _name_models(
+    evaluation: "Evaluation", models: "Mapping[str, Model]", traces: "Sequence[Trace]"
+) -> None:
+    from ...filters.scoring import ScoredModel
+
+    evaluation.foreslide_version = version("foreslide")
+    for name, model in models.items():
+        predictor = f"sir@{name}" if evaluation.models else "sir"
+        evaluation.models.append(
+            ScoredModel(name=name, version=model.fingerprint, predictor=predictor)
+        )
+        if seen := sum(model.trained_on.includes(trace.name) for trace in traces):
+            evaluation.notes.append(
+                f"Going by their names, the model {name} was trained on {seen} of the "
+                f"{len(traces)} sessions, so it will do worse on new ones."
+            )
 
 
 def _import_predictor(name: str) -> Callable[[], "Predictor"]:
@@ -165,6 +207,7 @@ def _score(
     predictors: _Factories,
     errors: Path | None,
     *,
+    compares_models: bool,
     with_path: bool,
     seed: int,
 ) -> "Evaluation":
@@ -183,7 +226,12 @@ def _score(
 
         try:
             return scoring.evaluate(
-                traces, predictors, with_path=with_path, seed=seed, on_replay=on_replay
+                traces,
+                predictors,
+                first_model="sir" if compares_models else None,
+                with_path=with_path,
+                seed=seed,
+                on_replay=on_replay,
             )
         except scoring.PredictorError as error:
             fail(str(error))

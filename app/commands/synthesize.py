@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ._messages import fail, tell
+from ._packages import require
 from ._traces import Seed, describe, replacing
 
 
@@ -20,6 +21,8 @@ def synthesize(
     seed: Seed = 0,
 ) -> None:
     """Write synthetic cursor traces, to try train and evaluate without real ones."""
+    require("synthesize", "scipy")
+
     from ...filters.synthetic import synthetic_traces
     from ..traces.plain import write_table
 

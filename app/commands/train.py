@@ -1,5 +1,8 @@
-"""`foreslide train`: the offline phase."""
+"""`foreslide train`: learn a model from traces, and compare it with the one in service."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ._messages import fail, tell
+from ._models import load_models
+from ._packages import require
 from ._traces import (
     Columns,
     Paths,
@@ -35,45 +40,56 @@ def train(
         float,
         typer.Option(
             metavar="SHARE",
-            help="The share of people (with under three, of sessions) to keep out of training, "
-            "up to 0.5. The new and the shipped model are compared on it. 0 trains on everything.",
+            help="The share of the data to keep out of training, up to 0.5. The new model is "
+            "compared with --model on it. 0 trains on everything.",
         ),
     ] = 0.2,
     refine: Annotated[
         bool,
         typer.Option(
             "--refine",
-            help="Adapt the shipped model to these traces, instead of learning one from nothing. "
+            help="Adapt --model to these traces, instead of learning one from nothing. "
             "Use it unless you have hours of them.",
         ),
     ] = False,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The model in service, to refine and compare with. By default, the shipped one.",
+        ),
+    ] = None,
     seed: Seed = 0,
     columns: Columns = None,
     time_unit: TimeUnit = None,
 ) -> None:
     """Learn a model from cursor traces, for serve --model."""
-    from ...filters import load_model
+    require("train", "scipy", "sklearn", "threadpoolctl")
+
     from ...filters.scoring.holdout import hold_out
     from ...filters.training.pipeline import TrainingError
 
     if not 0 <= holdout <= 0.5:
         fail(f"--holdout must be from 0 to 0.5, not {holdout:g}")
-    check_output(out, "--out", paths, columns)
+    given = [model] if model else []
+    check_output(out, "--out", [*paths, *given], columns)
+    ((old_name, old),) = load_models(given).items()
     traces = load_traces(paths, columns, time_unit)
     split = hold_out(traces, holdout, seed=seed) if holdout else None
     if split:
         tell(f"Holding out {split.description}.")
     try:
-        start = load_model() if refine else None
-        model = _train(split.training if split else traces, start, seed)
+        new = _train(split.training if split else traces, old if refine else None, seed)
     except TrainingError as error:
         hint = " Some data was held out; --holdout 0 trains on all of it." if split else ""
         fail(f"{str(error).rstrip('.')}.{hint}")
     with replacing(out) as file:
-        model.save(file)
-    typer.echo(f"Wrote {out}. Use it with: foreslide serve --model {out}")
+        new.save(file)
+    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    command = quote(["foreslide", "serve", "--model", str(out)])
+    typer.echo(f"Wrote {out}, version {new.fingerprint}. Use it with: {command}")
     if split:
-        _compare_with_shipped(model, split.held_out, seed)
+        _compare(new, old, old_name, split.held_out, seed)
 
 
 def _train(traces: "Sequence[Trace]", start: "Model | None", seed: int) -> "Model":
@@ -94,20 +110,23 @@ def _train(traces: "Sequence[Trace]", start: "Model | None", seed: int) -> "Mode
         return training.train(traces, seed=seed, progress=progress, refine=start)
 
 
-def _compare_with_shipped(model: "Model", held_out: "Sequence[Trace]", seed: int) -> None:
-    from ...filters import load_model, scoring
+def _compare(
+    new: "Model", old: "Model", old_name: str, held_out: "Sequence[Trace]", seed: int
+) -> None:
+    from ...filters import scoring
     from ...filters.cursor.predictor import DEFAULT_HORIZONS_MS
     from ..report.terminal import print_comparison
 
     if not any(len(trace.scored_ticks()) for trace in held_out):
         tell("The cursor never moves in the held-out data, so the models cannot be compared.")
         return
-    tell("Comparing it with the shipped model on the held-out data...")
-    models = {"new": model, "shipped": load_model()}
-    if any(models["shipped"].trained_on.includes(trace.name) for trace in held_out):
-        tell("Going by their names, the shipped model was trained on some of it, which favours it.")
+    tell(f"Comparing it with the {old_name} model on the held-out data...")
+    if any(old.trained_on.includes(trace.name) for trace in held_out):
+        tell("Going by their names, that model was trained on some of it, which favours it.")
+    baseline = "old" if old_name == "new" else old_name
+    models = {"new": new, baseline: old}
     predictors = {name: partial(each.predictor, seed=seed) for name, each in models.items()}
     comparison = scoring.evaluate(
-        held_out, predictors, horizons_ms=DEFAULT_HORIZONS_MS, baseline="shipped", seed=seed
+        held_out, predictors, horizons_ms=DEFAULT_HORIZONS_MS, baseline=baseline, seed=seed
     )
-    print_comparison(comparison, is_refined=model.trained_on.refines is not None)
+    print_comparison(comparison, is_refined=new.trained_on.refines is not None)

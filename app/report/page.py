@@ -1,4 +1,4 @@
-"""The HTML report: one file that needs nothing else."""
+"""Renders the HTML report of an evaluation: one self-contained file, with its plots inside."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -44,6 +44,9 @@ def render_page(
         name=name,
         horizons=DEFAULT_HORIZONS_MS,
         sessions=len(traces),
+        anonymous_sessions=sum(trace.anonymous for trace in traces),
+        model_lines=tables.model_lines(evaluation),
+        unit=tables.person_or_session(evaluation),
         is_synthetic=any(trace.person.startswith("synthetic") for trace in traces),
         shown_trace=shown_trace.name,
         stroke_count=len(strokes),

@@ -1,21 +1,24 @@
 """The report's plots of errors: by horizon, by person, calibration, and a replayed trace."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...filters.cursor.predictor import DEFAULT_HORIZONS_MS, TICK_MS, Predictor
 from ...filters.scoring import Evaluation, replay
 from ...filters.scoring.scores import Table
 from ...filters.trace import Trace
-from .style import ACCENT, INK, MUTED, colour, panels
-from .tables import featured, printable, seconds
+from .style import ACCENT, INK, MUTED, colours, panels
+from .tables import featured, seconds, short_labels
 
 _MAX_NAMED_PEOPLE = 30
+_LABEL_CHARS = 30
+_LEGEND_CHARS = 130
 _REPLAY_HORIZON_MS = 100
 _REPLAY_TICKS = 30
 _REPLAY_SEARCH_EVENTS = 5000
@@ -29,7 +32,8 @@ def by_horizon(evaluation: Evaluation) -> Figure:
         name = featured(evaluation)
         band = evaluation.ratio_interval[name]
         low, high = np.array(list(band.values())).T
-        ratios.fill_between(np.array(list(band)) / 1000, low, high, color=colour(name), alpha=0.15)
+        colour = colours(evaluation.rmse)[name]
+        ratios.fill_between(np.array(list(band)) / 1000, low, high, color=colour, alpha=0.15)
     # Constant velocity would flatten every other line.
     pixels.set(ylabel="RMSE (px)", ylim=(0, 1.25 * max(evaluation.rmse["still"].values()) + 1))
     ratios.set(ylabel="ratio to best linear")
@@ -43,17 +47,15 @@ def by_person(evaluation: Evaluation) -> Figure:
     people = sorted(evaluation.people.items(), key=lambda item: -item[1].rmse[name][100])
     height = 1.4 + 0.2 * min(len(people), _MAX_NAMED_PEOPLE)
     figure, all_axes = panels(len(DEFAULT_HORIZONS_MS), height=height)
-    rows = np.arange(len(people))
+    rows, colour = np.arange(len(people)), colours(evaluation.rmse)
+    named = [person for person, _ in people if len(people) <= _MAX_NAMED_PEOPLE]
     for axes, ms in zip(all_axes, DEFAULT_HORIZONS_MS, strict=True):
         for shown in dict.fromkeys([name, "linear", "still"]):
             errors = [scores.rmse[shown][ms] for _, scores in people]
-            axes.plot(errors, rows, "o", color=colour(shown), label=shown, markersize=5)
+            axes.plot(errors, rows, "o", color=colour[shown], label=shown, markersize=5)
         axes.set(title=f"{seconds(ms)} ahead", xlabel="RMSE (px)", ylim=(-0.7, len(people) - 0.3))
         axes.set_xlim(0, 1.08 * axes.dataLim.x1 + 1)
-        named = len(people) <= _MAX_NAMED_PEOPLE
-        axes.set_yticks(
-            rows if named else [], [printable(person[:24]) for person, _ in people if named]
-        )
+        axes.set_yticks(rows[: len(named)], short_labels(named, _LABEL_CHARS))
         axes.tick_params(labelleft=axes is all_axes[0])
     _legend(figure, all_axes[0])
     return figure
@@ -64,6 +66,8 @@ def calibration(evaluation: Evaluation) -> Figure:
     coverage.axhline(0.9, color=INK, linewidth=0.8, linestyle=":")
     _lines(coverage, evaluation.coverage)
     coverage.set(ylabel="errors within r90", ylim=(min(coverage.dataLim.y0 - 0.02, 0.8), 1))
+    # Whole percentages only, since the labels have no decimals.
+    coverage.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     coverage.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _lines(size, evaluation.mean_r90)
     size.set(ylabel="mean r90 (px)", ylim=(0, 1.25 * max(evaluation.mean_r90["still"].values())))
@@ -111,11 +115,12 @@ def replayed(trace: Trace, make_predictor: Callable[[], Predictor], *, with_path
 
 
 def _lines(axes: Axes, table: Table[float]) -> None:
+    colour = colours(table)
     for index, (name, values) in enumerate(table.items()):
         axes.plot(
             np.array(list(values)) / 1000,
             list(values.values()),
-            color=colour(name),
+            color=colour[name],
             linewidth=1.3 if index else 2.4,
             linestyle="--" if name in ("linear", "still") else "-",
             zorder=2 if index else 3,
@@ -125,4 +130,7 @@ def _lines(axes: Axes, table: Table[float]) -> None:
 
 
 def _legend(figure: Figure, axes: Axes) -> None:
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=8)
+    handles, names = axes.get_legend_handles_labels()
+    labels = short_labels(names, _LABEL_CHARS)
+    rows = math.ceil(sum(len(label) + 7 for label in labels) / _LEGEND_CHARS)
+    figure.legend(handles, labels, loc="outside upper center", ncols=math.ceil(len(labels) / rows))

@@ -2,12 +2,14 @@
 
 import warnings
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import BytesIO
+from itertools import chain, count
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 
 ACCENT, INK, MUTED = "#a3236f", "#22252b", "#8b909a"
@@ -19,10 +21,11 @@ _COLOURS = {
     "elliptical": "#009e73",
     "kalman": "#0072b2",
     "velocity": "#d55e00",
+    "linear-path": "#8c6d31",
     "linear": INK,
     "still": MUTED,
 }
-_OWN_COLOUR = "#5b3cc4"
+_FURTHER_COLOURS = ("#5b3cc4", "#17becf", "#7fbf1f", "#e41a1c", "#0b3d5c", "#b8a9f0")
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,
     "axes.grid": True,
@@ -40,8 +43,12 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def colour(predictor: str) -> str:
-    return _COLOURS.get(predictor, _OWN_COLOUR)
+def colours(predictors: Iterable[str]) -> dict[str, str]:
+    """Give each predictor a colour of its own. The built-in ones always get the same."""
+    # Steps of the golden ratio round the hue circle never repeat.
+    hues = (to_hex(hsv_to_rgb([step * 0.618034 % 1, 0.7, 0.6])) for step in count())
+    further = chain(_FURTHER_COLOURS, hues)
+    return {name: _COLOURS.get(name) or next(further) for name in predictors}
 
 
 def panels(columns: int, *, rows: int = 1, height: float = 3.6) -> tuple[Figure, list[Axes]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...filters.cursor.predictor import DEFAULT_HORIZONS_MS
 from ...filters.scoring import Evaluation, Scores
+from ...filters.scoring.scores import Comparison
 
 _SHOWN_MS = (100, 200, 300, 500, 1000, 2000)
 
@@ -16,11 +17,30 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
 
 
+def model_lines(evaluation: Evaluation) -> list[str]:
+    several = len(evaluation.models) > 1
+    return [
+        f"Foreslide {evaluation.foreslide_version}",
+        *(
+            f"Model {model.name}, version {model.version}" + f", as {model.predictor}" * several
+            for model in evaluation.models
+        ),
+    ]
+
+
 def overall_tables(evaluation: Evaluation) -> list[TextTable]:
     tables = [
         rmse_table(evaluation, "RMSE in pixels"),
         ratio_table(evaluation, "RMSE as a ratio to best linear"),
     ]
+    if best := evaluation.best_rival:
+        table = ratio_table(best, "RMSE as a ratio to the best rival scored")
+        table.rows.append(["(best rival)", *(best.reference[ms] for ms in DEFAULT_HORIZONS_MS)])
+        tables.append(table)
+    if first := evaluation.first_model:
+        table = ratio_table(first, "RMSE as a ratio to the first model's")
+        compared = {model.predictor for model in evaluation.models}
+        tables.append(table._replace(rows=[row for row in table.rows if row[0] in compared]))
     if drags := evaluation.drags:
         tables += [
             rmse_table(drags, f"Drags alone ({drags.ticks:,} ticks): RMSE in pixels"),
@@ -41,7 +61,7 @@ def rmse_table(scores: Scores, title: str) -> TextTable:
     return _by_predictor(title, scores, horizons, lambda name, ms: f"{scores.rmse[name][ms]:.1f}")
 
 
-def ratio_table(scores: Scores, title: str) -> TextTable:
+def ratio_table(scores: Scores | Comparison, title: str) -> TextTable:
     def cell(name: str, ms: int) -> str:
         text = ratio_text(scores.ratio[name][ms])
         if scores.ratio_interval:
@@ -58,6 +78,41 @@ def featured(scores: Scores) -> str:
     return next(iter(scores.rmse))
 
 
+def person_or_session(evaluation: Evaluation) -> str:
+    """Say what the entries of `evaluation.people` are."""
+    if not evaluation.anonymous_sessions:
+        return "person"
+    all_anonymous = len(evaluation.anonymous_sessions) == len(evaluation.people)
+    return "session" if all_anonymous else "person or session"
+
+
+def short_labels(names: Sequence[str], width: int) -> list[str]:
+    """Shorten names to about `width` characters, keeping the part in which each differs."""
+    labels = []
+    for name in names:
+        shared = max(
+            (_first_difference(name, other) for other in names if other != name), default=0
+        )
+        head, tail = width // 3, width - width // 3 - 2
+        if len(name) <= width:
+            labels.append(name)
+        elif shared < width - 1:
+            labels.append(name[: width - 1] + "…")
+        else:
+            start = min(shared - tail // 2, len(name) - tail)
+            labels.append(f"{name[:head]}…{name[start:][:tail]}" + "…" * (start + tail < len(name)))
+    # Names that differ in several places can still collide, and then keep their whole length.
+    return [
+        printable(label if labels.count(label) == 1 else name)
+        for label, name in zip(labels, names, strict=True)
+    ]
+
+
+def _first_difference(one: str, other: str) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
 def ratio_text(ratio: float) -> str:
     return "n/a" if math.isnan(ratio) else f"{ratio:.3f}"
 
@@ -72,9 +127,12 @@ def seconds(ms: int) -> str:
 
 
 def _by_predictor(
-    title: str, scores: Scores, horizons: Sequence[int], cell: Callable[[str, int], str]
+    title: str,
+    scores: Scores | Comparison,
+    horizons: Sequence[int],
+    cell: Callable[[str, int], str],
 ) -> TextTable:
-    rows = [[name, *(cell(name, ms) for ms in horizons)] for name in scores.rmse]
+    rows = [[name, *(cell(name, ms) for ms in horizons)] for name in scores.ratio]
     return TextTable(title, ["predictor", *map(seconds, horizons)], rows)
 
 
@@ -92,7 +150,7 @@ def _person_table(evaluation: Evaluation) -> TextTable:
     name = featured(evaluation)
     rows = [
         [
-            person,
+            f"session {person}" if person in evaluation.anonymous_sessions else person,
             f"{scores.ticks:,}",
             *(
                 f"{scores.rmse[name][ms]:.1f} ({ratio_text(scores.ratio[name][ms])})"
@@ -101,8 +159,9 @@ def _person_table(evaluation: Evaluation) -> TextTable:
         ]
         for person, scores in evaluation.people.items()
     ]
-    title = f"Each person: RMSE of {name} in pixels (ratio to best linear)"
-    return TextTable(title, ["person", "ticks", *map(seconds, DEFAULT_HORIZONS_MS)], rows)
+    unit = person_or_session(evaluation)
+    title = f"Each {unit}: RMSE of {name} in pixels (ratio to best linear)"
+    return TextTable(title, [unit, "ticks", *map(seconds, DEFAULT_HORIZONS_MS)], rows)
 
 
 def _variance_table(evaluation: Evaluation) -> TextTable:

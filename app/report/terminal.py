@@ -1,4 +1,4 @@
-"""Printing an evaluation."""
+"""Prints an evaluation, or `train`'s comparison of two models, as tables in the terminal."""
 
 from statistics import fmean
 
@@ -7,43 +7,52 @@ from rich.console import Console
 from rich.table import Table
 
 from ...filters.scoring import FEW_PEOPLE, Evaluation
-from .tables import TextTable, overall_tables, people_tables, printable, ratio_table, rmse_table
+from .tables import (
+    TextTable,
+    model_lines,
+    overall_tables,
+    people_tables,
+    printable,
+    ratio_table,
+    rmse_table,
+)
 
 _LEVEL_WITHIN = 0.005  # About what another seed changes.
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
     path = "with" if evaluation.with_path else "without"
-    _print(f"Scored {evaluation.ticks:,} ticks, {path} path.\n")
+    _print(*model_lines(evaluation), f"Scored {evaluation.ticks:,} ticks, {path} path.", "")
     _print(*overall_tables(evaluation), *people_tables(evaluation), *evaluation.notes)
 
 
 def print_comparison(evaluation: Evaluation, *, is_refined: bool) -> None:
-    """Print how the predictor `new` did against `shipped`, the baseline."""
+    """Print how the predictor `new` did against the baseline, which is the older model."""
     _print(
         "",
         rmse_table(evaluation, f"RMSE in pixels on {evaluation.ticks:,} held-out ticks"),
-        ratio_table(evaluation, "As a ratio to the shipped model"),
+        ratio_table(evaluation, f"As a ratio to the {evaluation.baseline} model"),
         verdict(evaluation),
     )
     if not is_refined and _change(evaluation) > 0:
-        _print("With --refine, training starts from the shipped model and needs far less data.")
+        _print("With --refine, training starts from that model and needs far less data.")
 
 
 def verdict(evaluation: Evaluation) -> str:
-    change = _change(evaluation)
+    change, old = _change(evaluation), f"the {evaluation.baseline} one"
     if not abs(change) >= _LEVEL_WITHIN:
-        return "The new model does not beat the shipped one on the held-out data: they are level."
+        return f"The new model does not beat {old} on the held-out data: they are level."
     finding = (
-        f"The new model {'beats' if change < 0 else 'does not beat'} the shipped one on the "
+        f"The new model {'beats' if change < 0 else 'does not beat'} {old} on the "
         f"held-out data: its error is {abs(change):.1%} {'lower' if change < 0 else 'higher'}."
     )
     if evaluation.ratio_interval is None:
-        return f"{finding} That rests on one person."
+        whom = "sessions that may all be one person's" if evaluation.anonymous_sessions[1:] else ""
+        return f"{finding} That rests on {whom or 'one person'}."
     if all(low <= 1 <= high for low, high in evaluation.ratio_interval["new"].values()):
         return f"{finding} That is within the differences between people."
-    if len(evaluation.people) < FEW_PEOPLE:
-        return f"{finding} That rests on {len(evaluation.people)} people."
+    if (people := len(evaluation.people) - len(evaluation.anonymous_sessions)) < FEW_PEOPLE:
+        return f"{finding} That rests on {people} people."
     return finding
 
 
@@ -55,7 +64,7 @@ def _print(*items: str | TextTable) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     for item in items:
         if isinstance(item, str):
-            console.print(item, soft_wrap=True)
+            console.print(_shown(item, console.encoding), soft_wrap=True)
             continue
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for index, name in enumerate(item.header):
@@ -66,7 +75,7 @@ def _print(*items: str | TextTable) -> None:
             )
         for row in item.rows:
             table.add_row(*(_shown(cell, console.encoding) for cell in row))
-        console.print(item.title, style="bold", soft_wrap=True)
+        console.print(_shown(item.title, console.encoding), style="bold", soft_wrap=True)
         console.print(table, "")
 
 

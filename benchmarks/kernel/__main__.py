@@ -3,6 +3,8 @@
     python -m benchmarks.kernel [PATH] [--particles N] [--json]
 
 All three filter the same observations with the same model, and summarise the cloud at each step.
+`particles` supplies only the loop and the resampling, and calls our NumPy model for the rest, so
+its figure mostly times our own NumPy code: it shows what compiling gains, not a slow library.
 With no PATH the trace is synthetic. `particles` pins an old NumPy, so uv gives it an environment.
 """
 
@@ -81,6 +83,8 @@ def main() -> None:
     }
     for result in results.values():
         result["times_kernel"] = result["step_us"] / results["kernel"]["step_us"]
+    share = results["numpy"]["step_us"] / results["particles"]["step_us"]
+    results["particles"]["our_numpy_filter_share"] = share
     if options.json:
         print(json.dumps(results))
         return
@@ -90,6 +94,10 @@ def main() -> None:
             f"{name:10} {result['step_us']:7.1f} µs a step {result['times_kernel']:5.1f}× kernel; "
             f"mean 0.1 s forecast {result['forecast_px']:.1f} px"
         )
+    print(
+        "The `particles` row mostly times our own NumPy model, which that library calls: "
+        f"our NumPy filter alone takes {share:.0%} as long."
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Scoring predictors on traces, by replaying them as a viewer would have sent them."""
 
-from .evaluation import FEW_PEOPLE, HORIZONS_MS, Evaluation, evaluate
+from .evaluation import FEW_PEOPLE, HORIZONS_MS, Evaluation, ScoredModel, evaluate
 from .replay import PredictorError, Replay, replay
 from .scores import Scores
 
@@ -10,6 +10,7 @@ __all__ = [
     "Evaluation",
     "PredictorError",
     "Replay",
+    "ScoredModel",
     "Scores",
     "evaluate",
     "replay",

@@ -1,14 +1,16 @@
-"""The whole comparison: every predictor on every trace."""
+"""Replays every trace into every predictor, and scores them overall, on drags and by person."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from ..cursor.predictor import DEFAULT_HORIZONS_MS, MAX_HORIZON_MS, TICK_MS, Predictor
+from ..cursor.rivals import RIVAL_NAMES
 from ..trace import Floats, Trace
 from .replay import PredictorError, Replay, replay
-from .scores import Scores, Table, score, tally
+from .scores import References, Scores, Table, score, tally
 from .variance import VarianceTests, variance_tests
 
 HORIZONS_MS = tuple(range(int(TICK_MS), int(MAX_HORIZON_MS) + 1, int(TICK_MS)))
@@ -17,11 +19,21 @@ FEW_PEOPLE = 8
 _WARM_UP_EVENTS = 200
 
 
+class ScoredModel(BaseModel):
+    name: str
+    version: str
+    """The model's fingerprint."""
+    predictor: str
+    """What its `sir` is called in the tables."""
+
+
 class Evaluation(Scores):
     """Scores over all ticks, and by part. As JSON, it is what `foreslide evaluate` prints."""
 
     drags: Scores | None
     people: dict[str, Scores]
+    anonymous_sessions: list[str]
+    """The keys of `people` that are only sessions, since nothing says whose they are."""
     variance_tests: Table[VarianceTests]
     run_time_us: dict[str, float]
     """Mean time to take a sample and answer every horizon. It alone varies from run to run."""
@@ -29,6 +41,8 @@ class Evaluation(Scores):
     with_path: bool
     seed: int
     notes: list[str]
+    models: list[ScoredModel] = Field(default_factory=list)
+    foreslide_version: str = ""
 
 
 def evaluate(
@@ -37,13 +51,20 @@ def evaluate(
     *,
     horizons_ms: Sequence[int] = HORIZONS_MS,
     baseline: str = "linear",
+    first_model: str | None = None,
     with_path: bool = True,
     seed: int = 0,
     on_replay: Callable[[Trace, str, Replay], None] = lambda *_: None,
 ) -> Evaluation:
-    """Score a fresh predictor from each factory on each trace; `baseline` is one of them."""
+    """Score a fresh predictor from each factory on each trace; `baseline` is one of them.
+
+    So is `first_model`, if given, and ratios to it are added.
+    """
     names = list(predictors)
     people = {person: i for i, person in enumerate(dict.fromkeys(t.person for t in traces))}
+    anonymous = {trace.person for trace in traces if trace.anonymous}
+    is_anonymous = np.array([person in anonymous for person in people])
+    references = References(baseline, [name for name in names if name in RIVAL_NAMES], first_model)
     overall, drags = np.zeros((2, len(people), len(names), 4, len(horizons_ms)))
     seconds = dict.fromkeys(names, 0.0)
     tested = [i for i, ms in enumerate(horizons_ms) if ms in DEFAULT_HORIZONS_MS]
@@ -64,21 +85,24 @@ def evaluate(
             overall[cell] += tally(result.errors, result.radii)
             drags[cell] += tally(result.errors[dragging], result.radii[dragging])
             seconds[name] += result.seconds
-            errors[name][trace.person].append(result.errors[:, tested])
+            if not trace.anonymous:
+                errors[name][trace.person].append(result.errors[:, tested])
             on_replay(trace, name, result)
 
-    def scores(tallies: Floats) -> Scores | None:
-        return score(tallies, names, horizons_ms, baseline=baseline, seed=seed)
+    def scores(tallies: Floats, rows: slice | list[int] = slice(None)) -> Scores | None:
+        return score(tallies[rows], is_anonymous[rows], names, horizons_ms, references, seed)
 
     whole, of_drags = scores(overall), scores(drags)
     if whole is None:
         raise ValueError("the cursor never moves in these traces")
-    by_person = {person: own for person, row in people.items() if (own := scores(overall[[row]]))}
+    by_person = {person: own for person, row in people.items() if (own := scores(overall, [row]))}
+    sessions = [person for person in by_person if person in anonymous]
     tested_ms = [horizons_ms[i] for i in tested]
     return Evaluation(
         **dict(whole),
         drags=of_drags,
         people=by_person,
+        anonymous_sessions=sessions,
         variance_tests={
             name: tests for name in names if (tests := _test_people(errors[name], tested_ms))
         },
@@ -86,7 +110,7 @@ def evaluate(
         baseline=baseline,
         with_path=with_path,
         seed=seed,
-        notes=_notes(len(by_person), has_drags=of_drags is not None),
+        notes=_notes(len(by_person) - len(sessions), len(sessions), has_drags=of_drags is not None),
     )
 
 
@@ -101,12 +125,18 @@ def _test_people(
     return {ms: outcome for ms, outcome in outcomes.items() if outcome}
 
 
-def _notes(people: int, *, has_drags: bool) -> list[str]:
+def _notes(people: int, anonymous_sessions: int, *, has_drags: bool) -> list[str]:
     notes = []
+    if anonymous_sessions > 1 or (anonymous_sessions and people):
+        notes.append(
+            f"{anonymous_sessions} of the sessions carry no person label, so they may all be one "
+            "person's. They are listed as sessions, count as one person in any intervals, and are "
+            "left out of the tests across people."
+        )
     if people < 2:
         notes.append(
             "Intervals and Bartlett's and Levene's tests are left out: they need two people or "
-            "more (a folder each, or a person column)."
+            "more (a folder each, a person column, or a recording's person label)."
         )
     elif people < FEW_PEOPLE:
         notes.append(f"The intervals rest on only {people} people, so they are too narrow.")

@@ -1,4 +1,4 @@
-"""One predictor through one trace, as one session of the server."""
+"""Feeds one trace to one predictor as the server would, and measures its errors."""
 
 from array import array
 from collections.abc import Callable, Sequence

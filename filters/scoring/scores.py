@@ -1,9 +1,10 @@
-"""From errors to scores, with intervals from a bootstrap over people."""
+"""Turns summed errors into scores (RMSE, ratios, r90's coverage), with bootstrap intervals."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from ..trace import Floats
@@ -14,6 +15,14 @@ _INTERVAL_PERCENTILES = (2.5, 97.5)
 T = TypeVar("T")
 Table = dict[str, dict[int, T]]
 """A value for each predictor and horizon in ms."""
+
+
+class Comparison(BaseModel):
+    """Each predictor's RMSE over that of a reference, which may differ from horizon to horizon."""
+
+    reference: dict[int, str]
+    ratio: Table[float]
+    ratio_interval: Table[tuple[float, float]] | None
 
 
 class Scores(BaseModel):
@@ -28,6 +37,18 @@ class Scores(BaseModel):
     rmse_interval: Table[tuple[float, float]] | None = None
     """95%; it takes two people or more."""
     ratio_interval: Table[tuple[float, float]] | None = None
+    best_rival: Comparison | None = None
+    """With the rival that has the lowest RMSE at each horizon."""
+    first_model: Comparison | None = None
+    """With the first model's `sir`, if several models are scored."""
+
+
+class References(NamedTuple):
+    """The predictors that ratios are taken to."""
+
+    baseline: str
+    rivals: Sequence[str] = ()
+    first_model: str | None = None
 
 
 def tally(errors: Floats, radii: Floats) -> Floats:
@@ -37,35 +58,61 @@ def tally(errors: Floats, radii: Floats) -> Floats:
 
 
 def score(
-    tallies: Floats, names: Sequence[str], horizons_ms: Sequence[int], *, baseline: str, seed: int
+    tallies: Floats,
+    anonymous: NDArray[np.bool_],
+    names: Sequence[str],
+    horizons_ms: Sequence[int],
+    references: References,
+    seed: int,
 ) -> Scores | None:
-    """Score tallies of shape (people, predictors, 4, horizons), or give None if all are empty."""
-    tallies = tallies[tallies[:, 0, 0, 0] > 0]
-    if not len(tallies):
+    """Score tallies of shape (people, predictors, 4, horizons), or give None if all are empty.
+
+    The `anonymous` rows are sessions, which may all be one person's, so they are redrawn as one.
+    """
+    has_ticks = tallies[:, 0, 0, 0] > 0
+    if not has_ticks.any():
         return None
+    counts, squares, covered, radii = tallies.sum(axis=0).swapaxes(0, 1)
+    rmse = np.sqrt(squares / counts)
+    people, resampled = tallies[has_ticks & ~anonymous], None
+    if len(people) > 1:
+        if (has_ticks & anonymous).any():
+            people = np.concatenate([people, tallies[anonymous].sum(axis=0, keepdims=True)])
+        resampled = _bootstrap_rmse(people, seed)
 
     def table(values: Floats) -> Table[T]:
         rows = zip(names, np.round(values, 4).tolist(), strict=True)
         return {name: dict(zip(horizons_ms, row, strict=True)) for name, row in rows}
 
-    def to_baseline(rmse: Floats) -> Floats:
-        reference = rmse[..., [names.index(baseline)], :]
-        return np.asarray(rmse / np.where(reference > 1e-9, reference, np.nan))
+    def interval(values: Floats) -> Table[tuple[float, float]]:
+        return table(np.moveaxis(np.percentile(values, _INTERVAL_PERCENTILES, axis=0), 0, -1))
 
-    def interval(resampled: Floats) -> Floats:
-        return np.moveaxis(np.percentile(resampled, _INTERVAL_PERCENTILES, axis=0), 0, -1)
+    def compare_with_best_of(candidates: Sequence[str]) -> Comparison:
+        rows = np.array([names.index(name) for name in candidates])
+        best = rows[rmse[rows].argmin(axis=0)]
 
-    counts, squares, covered, radii = tallies.sum(axis=0).swapaxes(0, 1)
-    rmse = np.sqrt(squares / counts)
-    resampled = _bootstrap_rmse(tallies, seed) if len(tallies) > 1 else None
+        def relative(values: Floats) -> Floats:
+            reference = values[..., None, best, np.arange(len(best))]
+            return np.asarray(values / np.where(reference > 1e-9, reference, np.nan))
+
+        return Comparison(
+            reference={ms: names[row] for ms, row in zip(horizons_ms, best, strict=True)},
+            ratio=table(relative(rmse)),
+            ratio_interval=None if resampled is None else interval(relative(resampled)),
+        )
+
+    baseline, rivals, first_model = references
+    to_baseline = compare_with_best_of([baseline])
     return Scores(
         ticks=int(counts[0, 0]),
         rmse=table(rmse),
-        ratio=table(to_baseline(rmse)),
+        ratio=to_baseline.ratio,
         coverage=table(covered / counts),
         mean_r90=table(radii / counts),
-        rmse_interval=None if resampled is None else table(interval(resampled)),
-        ratio_interval=None if resampled is None else table(interval(to_baseline(resampled))),
+        rmse_interval=None if resampled is None else interval(resampled),
+        ratio_interval=to_baseline.ratio_interval,
+        best_rival=compare_with_best_of(rivals) if rivals else None,
+        first_model=compare_with_best_of([first_model]) if first_model else None,
     )
 
 

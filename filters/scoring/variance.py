@@ -1,4 +1,4 @@
-"""Does the error's spread depend on the person?"""
+"""Bartlett's and Levene's tests of whether the error's variance differs between people."""
 
 from collections.abc import Iterable
 

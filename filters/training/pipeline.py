@@ -1,4 +1,4 @@
-"""The offline phase: traces in, a model out."""
+"""Trains a model from traces, by running the steps of this package in order."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ MIN_STROKES = 20
 _STROKES_TO_EQUAL_A_PRIOR = 5000
 
 Progress = Callable[[str, int, int], None]
-"""Is told the stage's name, how much of it is done, and how much there is."""
+"""Called with the stage's name, the steps done, and the steps in all."""
 
 
 class TrainingError(ValueError):
@@ -84,7 +84,7 @@ def _train(traces: Sequence[Trace], seed: int, progress: Progress, refine: Model
     return Model(
         trained_on=TrainedOn(
             files=[trace.name for trace in traces],
-            people=len({trace.person for trace in traces}),
+            people=len({"" if trace.anonymous else trace.person for trace in traces}),
             events=sum(len(trace.t) for trace in traces),
             strokes=len(strokes),
             sha256=_digest(traces),

@@ -1,4 +1,4 @@
-"""Fit the read-out by Adam, on prediction error for the move and pinball loss for r90."""
+"""Trains the read-out's network with Adam: Huber's loss for the move, and pinball loss for r90."""
 
 from collections.abc import Callable
 from itertools import pairwise

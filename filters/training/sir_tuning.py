@@ -1,4 +1,4 @@
-"""Tune the particle filter's settings for the error of its own predictions, not for its fit."""
+"""Searches for the particle filter's walk and noise settings that predict with the least error."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -82,7 +82,7 @@ def tune_cloud(
     def loss(settings: CloudSettings, seed: int = 0) -> float:
         return float(np.log(cloud_error(settings, draws, rehearsals, seed) + 1e-9).mean())
 
-    # A change must gain more than the particles' luck does, which is much on little data.
+    # A change must gain more than another random seed would, which on little data is a lot.
     by_luck = [loss(start, seed) for seed in range(_LUCK_TRIALS)]
     best, least, least_gain = start, min(by_luck), float(np.std(by_luck, ddof=1))
     trials = [(factor, knob) for factor in _FACTORS for knob in _KNOBS]

@@ -2,7 +2,9 @@ import base64
 import csv
 import json
 import re
+import shlex
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,6 +16,7 @@ from foreslide.filters.model import PREDICTOR_NAMES
 from foreslide.filters.scoring import HORIZONS_MS, replay
 
 ONE_FILE = "synthetic/synthetic-01/session.csv"
+FROZEN_MODEL = Path(__file__).parents[1] / "filters" / "data" / "model-v1.json"
 
 
 def scores(run, folder, options):
@@ -138,3 +141,31 @@ def test_a_mistake_is_named_and_leaves_no_file(run, folder, options, message):
     assert message in result.stderr
     assert not result.stdout
     assert set(folder.rglob("*")) == before
+
+
+def test_several_models_are_named_and_compared_with_the_first(run, folder):
+    (folder / "old").mkdir()
+    load_model().save(folder / "m.json")
+    load_model(FROZEN_MODEL).save(folder / "old" / "m.json")
+    options = "synthetic --predictor still --model m.json --model old/m.json --model shipped"
+    printed = scores(run, folder, options)
+    assert [list(model.values()) for model in printed["models"]] == [
+        ["m.json", load_model().fingerprint, "sir"],
+        ["old/m.json", load_model(FROZEN_MODEL).fingerprint, "sir@old/m.json"],
+        ["shipped", load_model().fingerprint, "sir@shipped"],
+    ]
+    alone = scores(run, folder, "synthetic --predictor sir --model old/m.json")
+    assert printed["rmse"]["sir@old/m.json"] == alone["rmse"]["sir"] != printed["rmse"]["sir"]
+    assert set(printed["first_model"]["ratio"]["sir@shipped"].values()) == {1}
+    shown = run(f"evaluate {options}", folder).stdout
+    assert f"Model shipped, version {load_model().fingerprint}, as sir@shipped" in shown
+    assert "ratio to the first model's" in shown
+
+
+def test_an_older_model_is_scored_without_linear_path_unless_one_is_fitted(run, folder):
+    options = f"{ONE_FILE} --model {shlex.quote(str(FROZEN_MODEL))}"
+    assert "no linear-path" in scores(run, folder, options)["notes"][-1]
+    options += " --predictor linear-path"
+    assert "--baseline-from" in run(f"evaluate {options}", folder, status=1).stderr
+    fitted = scores(run, folder, f"{options} --baseline-from synthetic")
+    assert fitted["best_rival"]["reference"]["100"] == "linear-path"

@@ -1,11 +1,14 @@
 import re
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from foreslide.app.report.terminal import verdict
 from foreslide.app.traces import read_traces
-from foreslide.filters import Displacement, load_model
+from foreslide.app.traces.recording import Recorder
+from foreslide.filters import Displacement, Sample, load_model
 from foreslide.filters.scoring import evaluate
 from foreslide.filters.synthetic import synthetic_traces
 
@@ -26,6 +29,7 @@ def test_the_manuals_commands_train_on_four_one_minute_files(run, tmp_path, exam
     [
         ("missing --out nowhere/model.json", "--out nowhere/model.json: cannot write"),
         ("synthetic --holdout 0.9", "from 0 to 0.5"),
+        ("synthetic --refine --model model.json", "would overwrite one of the inputs"),
         ("short.csv", "--holdout 0 trains on all"),
     ],
 )
@@ -67,3 +71,43 @@ def test_synthetic_files_read_back_and_never_join_other_files(run, folder):
         for field in ("t", "xy", "buttons"):
             assert np.array_equal(getattr(read, field), getattr(made, field))
     assert "not empty" in run("synthesize synthetic", folder, status=1).stderr
+
+
+def test_a_given_model_is_refined_on_recordings_past_a_bad_one(run, tmp_path):
+    recorder = Recorder(tmp_path / "recordings")
+    long, short = (synthetic_traces(1, seconds)[0] for seconds in (60, 2))
+    in_seconds = [Sample(tick / 10, 10 * tick, 0) for tick in range(8)]
+    for samples in (long.samples(long.ticks()), short.samples(short.ticks()), in_seconds):
+        session = recorder.session()
+        for sample in samples:
+            session.add(sample)
+    recorder.close()
+    (tmp_path / "recordings" / "blink.csv").write_text(
+        "t_ms,x,y\n0,0,0\n2,1,0\n4,2,0\n6,3,0\n8,4,0\n10,5,0"
+    )
+    old = load_model(Path(__file__).parents[1] / "filters" / "data" / "model-v1.json")
+    old.save(tmp_path / "old.json")
+
+    result = run("train recordings --refine --model old.json --out 'new model.json'", tmp_path)
+    assert re.search("Passed over .*jsonl: .* milliseconds", result.stderr)
+    assert "3 sessions of 1 person, 2 of them with no person label" in result.stderr
+    assert "the last 20% of each session" in result.stderr
+    assert "foreslide serve --model 'new model.json'" in result.stdout
+    assert "the old.json one on the held-out data" in result.stdout
+    assert load_model(tmp_path / "new model.json").trained_on.refines == old.trained_on
+
+
+@pytest.mark.parametrize(
+    ("command", "module", "package"),
+    [
+        ("train synthetic", "sklearn", "scikit-learn"),
+        ("evaluate synthetic --report r.html", "matplotlib", "matplotlib"),
+        ("evaluate synthetic", "scipy", "scipy"),
+        ("synthesize more", "scipy", "scipy"),
+    ],
+)
+def test_a_package_that_serving_does_without_is_named(
+    run, folder, monkeypatch, command, module, package
+):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f"pip install {package}" in run(command, folder, status=1).stderr

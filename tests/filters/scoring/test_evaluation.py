@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -153,3 +155,42 @@ def test_with_few_people_a_session_is_held_out():
 def test_of_one_session_the_end_is_held_out_up_to_a_limit():
     (early,), (late,), _ = hold_out([walk("a", np.arange(600_000))], 0.25, seed=0)
     assert (len(early.t), late.xy[0, 0], len(late.t)) == (450_000, 450_000, MAX_HELD_OUT_EVENTS)
+
+
+def test_the_best_rival_is_chosen_for_each_horizon():
+    # Steps of 3 px: at 0.1 s "kalman" misses by 1 px and "ewma" by 3.5; at 0.2 s, by 4 and 0.5.
+    predictors = {
+        name: partial(Fixed, dx) for name, dx in [("own", 3.5), ("kalman", 2), ("ewma", 6.5)]
+    }
+    trace = walk("a", 3 * np.arange(2000))
+    best = evaluate([trace], predictors, horizons_ms=(100, 200), baseline="ewma").best_rival
+    assert best.reference == {100: "kalman", 200: "ewma"}
+    assert best.ratio["own"] == pytest.approx({100: 0.5, 200: 5}, rel=0.06)
+
+
+def test_sessions_with_no_person_label_are_not_taken_for_people():
+    traces = synthetic_traces(5, 10)
+    sessions = [replace(trace, anonymous=True) for trace in traces[:3]]
+    alone, mixed = score(sessions), score(sessions + traces[3:])
+    assert (alone.variance_tests, alone.ratio_interval) == ({}, None)
+    assert alone.anonymous_sessions == mixed.anonymous_sessions == list(alone.people)
+    assert "may all be one person's" in alone.notes[0]
+    assert mixed.variance_tests == score(traces[3:]).variance_tests
+    as_one = [*traces[3:], *(replace(trace, person="one") for trace in traces[:3])]
+    assert mixed.rmse_interval == score(as_one).rmse_interval
+
+
+@pytest.mark.parametrize("anonymous", [True, False])
+@pytest.mark.parametrize("seed", range(6))
+def test_neither_the_only_long_session_nor_only_scraps_are_held_out(anonymous, seed):
+    lengths = {"long": 5000, "reload": 20, "again": 2}
+    traces = [replace(walk(n, np.arange(size)), anonymous=anonymous) for n, size in lengths.items()]
+    split = hold_out(traces, 0.2, seed=seed)
+    assert split.description == "the last 20% of each session"
+    assert [len(trace.t) for trace in split.training] == [4000, 16, 2]
+    assert [len(trace.t) for trace in split.held_out] == [1000, 4]
+
+
+def test_sessions_with_no_label_are_held_out_as_sessions():
+    traces = [replace(walk(f"s{index}", [0, 1]), anonymous=True) for index in range(5)]
+    assert hold_out(traces, 0.2, seed=0).description == "1 of 5 sessions"

@@ -1,0 +1,26 @@
+"""Reads the models that a command's --model options name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ._messages import fail
+
+if TYPE_CHECKING:
+    from ...filters import Model
+
+
+def load_models(paths: Sequence[Path]) -> "dict[str, Model]":
+    """Give each model by its name. No path, or the word `shipped`, means the shipped model."""
+    from ...filters.model import SHIPPED, ModelError, load_model, model_name
+
+    files = [None if str(path) == SHIPPED and not path.is_file() else path for path in paths]
+    files = list(dict.fromkeys(files)) or [None]
+    names = [model_name(file) for file in files]
+    try:
+        return {
+            str(file) if file and names.count(name) > 1 else name: load_model(file)
+            for name, file in zip(names, files, strict=True)
+        }
+    except ModelError as error:
+        fail(str(error))
