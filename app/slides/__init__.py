@@ -9,5 +9,6 @@ by one of the `formats`. `tiles` then gets the tile from `slide`, which uses `re
 from .errors import SlideError
 from .reading import SlideReader, open_slide
 from .service import SlideLibrary
+from .tiles import Tile
 
-__all__ = ["SlideError", "SlideLibrary", "SlideReader", "open_slide"]
+__all__ = ["SlideError", "SlideLibrary", "SlideReader", "Tile", "open_slide"]
