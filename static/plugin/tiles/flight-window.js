@@ -22,11 +22,14 @@ const PATH_QUEUE_MS = 60;
 /** A wait shorter than a frame cannot be seen, so it is allowed however quick a tile is. */
 const FRAME_MS = 16;
 const FIRST_GUESS_SLOTS = 4;
-/** The least wait among this many downloads counts, so that one slow tile is not a queue. */
-const WAIT_SAMPLES = 3;
-/** For this long after a queue was seen, the guesses' share of the link grows only slowly. */
+/** Only a wait that lasts this long is a queue. One slow tile or one long frame is not. */
+const STANDING_MS = 40;
+/** Giving up a little more than the queue accounts for lets it drain. */
+const BACK_OFF = 0.8;
+/** For this long after a queue was seen, guesses grow slowly and accept half the wait. */
 const CAUTION_MS = 2000;
 const CAUTIOUS_SLOTS_PER_ROUND_TRIP = 0.5;
+const NO_QUEUE = { since: Infinity, ms: Infinity };
 
 export class FlightWindow {
   link = new Link();
@@ -37,8 +40,8 @@ export class FlightWindow {
   /** Shrinks when guesses meet a queue, as they do when others use the link too. */
   #guessSlots = FIRST_GUESS_SLOTS;
   #shrunkAt = -Infinity;
-  /** @type {number[]} How long the latest guesses waited in a queue. */
-  #waitsMs = [];
+  /** Since when every guess has waited too long, and the shortest of those waits. */
+  #queue = NO_QUEUE;
 
   /** @param {number} firstSlots Each arrival allows one more, up to what the link's estimate does. */
   constructor(firstSlots) {
@@ -90,9 +93,9 @@ export class FlightWindow {
     return Math.max(this.#tileMs, FRAME_MS);
   }
 
-  /** How many downloads fill the link, with no more queue than is allowed. */
+  /** How many downloads just fill the link. */
   get #fillingSlots() {
-    return Math.round((this.link.roundTripMs + this.#allowedQueueMs) / this.#tileMs);
+    return Math.round(Math.max(this.link.roundTripMs, FRAME_MS) / this.#tileMs + 0.5);
   }
 
   /** @param {Need} need */
@@ -113,15 +116,18 @@ export class FlightWindow {
   #adaptGuessSlots(bytes, sentAt, at) {
     const { roundTripMs, bytesPerMs } = this.link;
     const waitMs = at - sentAt - roundTripMs - bytes / bytesPerMs;
-    this.#waitsMs = [...this.#waitsMs.slice(1 - WAIT_SAMPLES), waitMs];
-    const queueMs = Math.min(...this.#waitsMs);
     const slots = Math.min(this.#guessSlots, this.#fillingSlots);
-    if (queueMs <= this.#allowedQueueMs) {
-      const isCautious = at - this.#shrunkAt < CAUTION_MS;
+    const isCautious = at - this.#shrunkAt < CAUTION_MS;
+    if (waitMs <= this.#allowedQueueMs / (isCautious ? 2 : 1)) {
       this.#guessSlots = slots + (isCautious ? CAUTIOUS_SLOTS_PER_ROUND_TRIP / slots : 1);
+      this.#queue = NO_QUEUE;
     } else if (sentAt > this.#shrunkAt) {
+      const { since, ms } = this.#queue;
+      const queue = (this.#queue = { since: Math.min(since, at), ms: Math.min(ms, waitMs) });
+      if (at - queue.since < STANDING_MS) return;
+      this.#guessSlots = Math.max((BACK_OFF * slots * roundTripMs) / (roundTripMs + queue.ms), 1);
       this.#shrunkAt = at;
-      this.#guessSlots = Math.max((slots * roundTripMs) / (roundTripMs + queueMs), 1);
+      this.#queue = NO_QUEUE;
     }
   }
 }
