@@ -36,11 +36,19 @@ class Viewer:
         self.js = page.evaluate
         self.sockets = []
         self.samples = []
-        self.pings = 0
         self.socket_tiles = []
         self.http_tiles = []
         page.on("websocket", self._watch)
         page.on("request", self._note_request)
+
+    def leave(self):
+        """Make the page fit for another test."""
+        self.page.remove_listener("websocket", self._watch)
+        self.page.remove_listener("request", self._note_request)
+        self.js("window.foreslide?.detach()")
+        self.page.mouse.up()
+        self.page.mouse.move(-1, -1)
+        self.js("window.viewer?.destroy()")
 
     def _watch(self, socket):
         self.sockets.append(socket)
@@ -49,7 +57,6 @@ class Viewer:
     def _note_message(self, message):
         if message["type"] == "sample":
             self.samples.append(message)
-        self.pings += message["type"] == "ping"
         self.socket_tiles += [tile_of(request["url"]) for request in message.get("get", [])]
 
     def _note_request(self, request):

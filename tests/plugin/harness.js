@@ -1,13 +1,14 @@
-// Runs in the test page, beside a global OpenSeadragon.
-import { attach } from "/plugin/index.js";
-import { BlurMeter } from "/page/lab/blur-meter.js";
-import { SimulatedLink } from "/page/lab/simulated-link.js";
+/** Runs in the test page, beside a global OpenSeadragon, and gives the tests their handles. */
+
+import { plannerFactory } from "/benchmarks/blur/strategies.js";
+import { BlurMeter } from "/static/page/lab/blur-meter.js";
+import { SimulatedLink } from "/static/page/lab/simulated-link.js";
+import { Foreslide } from "/static/plugin/foreslide.js";
+import { attach } from "/static/plugin/index.js";
 
 const { OpenSeadragon } = window;
 
 const DEADLINE_MS = 60_000;
-/** Longer than the sampler's tick. */
-const QUIET_MS = 300;
 /** Shorter than the step in which the plug-in counts a socket's silence. */
 const REASSURE_MS = 200;
 
@@ -16,8 +17,32 @@ const loading = new Map();
 /** The sockets whose last sample has no prediction yet, with that sample's time. */
 const unanswered = new Map();
 
+/** The plug-in's timers and frame requests that have yet to run. Without one it does nothing. */
+const timers = new Set();
+for (const [set, clear] of [
+  ["setTimeout", "clearTimeout"],
+  ["requestAnimationFrame", "cancelAnimationFrame"],
+]) {
+  const [start, stop] = [window[set], window[clear]];
+  window[set] = (action, ...rest) => {
+    const id = start(
+      (time) => {
+        timers.delete(set + id);
+        action(time);
+      },
+      ...rest,
+    );
+    if (new Error().stack.split("\n")[2]?.includes("/static/plugin/")) timers.add(set + id);
+    return id;
+  };
+  window[clear] = (id) => {
+    timers.delete(set + id);
+    stop(id);
+  };
+}
+
 /** Open a viewer on the middle of its first image, at one CSS pixel per image pixel. */
-async function start({ sources, viewerOptions, options, link, zoom = 1 }) {
+async function start({ sources, viewerOptions, options, planner, link, zoom = 1 }) {
   const viewer = OpenSeadragon({
     id: "viewer",
     drawer: "canvas",
@@ -35,7 +60,8 @@ async function start({ sources, viewerOptions, options, link, zoom = 1 }) {
     window.link = new SimulatedLink(link);
     window.link.throttle(viewer);
   }
-  if (options) add({ ...options, WebSocket: patient(window.link?.WebSocket ?? WebSocket) });
+  if (options)
+    add({ ...options, WebSocket: patient(window.link?.WebSocket ?? WebSocket) }, planner);
   await new Promise((resolve, reject) => {
     viewer.addOnceHandler("open-failed", ({ message }) => reject(new Error(message)));
     addEventListener("error", ({ error }) => reject(error));
@@ -43,6 +69,20 @@ async function start({ sources, viewerOptions, options, link, zoom = 1 }) {
     viewer.open(sources);
   });
   viewer.viewport.zoomTo(viewer.world.getItemAt(0).imageToViewportZoom(zoom), null, true);
+}
+
+/** Make a Deep Zoom source with no request for its descriptor. */
+function sourceOf({ dzi, side }) {
+  const [, base, queryParams = ""] = /(.*)\.dzi(\?.*)?/.exec(dzi);
+  const tiles = { tileSize: 256, tileOverlap: 0, tilesUrl: `${base}_files/`, fileFormat: "jpeg" };
+  return new OpenSeadragon.DziTileSource({ width: side, height: side, queryParams, ...tiles });
+}
+
+function show(tileSource, viewer = window.viewer) {
+  return new Promise((resolve) => {
+    viewer.addOnceHandler("open", () => resolve());
+    viewer.open(tileSource);
+  });
 }
 
 /**
@@ -82,8 +122,12 @@ function patient(Socket) {
   };
 }
 
-function add(options) {
-  const foreslide = attach(window.viewer, options);
+/** Most tests plan one ring round the view, so that they know which tiles to expect. */
+function add(options, planner = "ring") {
+  const foreslide =
+    planner === "ring"
+      ? new Foreslide(window.viewer, options, plannerFactory("ring", { margin: 1 }))
+      : attach(window.viewer, options);
   loading.clear();
   foreslide.addEventListener("tile", ({ detail: { image, ...tile } }) => {
     const index = window.viewer.world.getIndexOfItem(image);
@@ -153,13 +197,9 @@ async function settled({ prefetches = true } = {}) {
 /** Resolve once sampling has stopped, every sample is answered, and the plan is carried out. */
 async function rested() {
   const deadline = Date.now() + DEADLINE_MS;
-  const activity = () => `${window.predictions.length} ${window.foreslide.stats().workMs}`;
   while (Date.now() < deadline) {
     await settled();
-    const before = unanswered.size === 0 && activity();
-    await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
-    await new Promise(requestAnimationFrame);
-    if (unanswered.size === 0 && activity() === before) return;
+    if (unanswered.size === 0 && timers.size === 0) return;
   }
   throw new Error("the plug-in never rests");
 }
@@ -170,5 +210,16 @@ function panBy(dx, dy, immediately) {
   window.viewer.viewport.panBy(new OpenSeadragon.Point(dx / width, dy / width), immediately);
 }
 
-Object.assign(window, { start, add, drawn, isLoading, settled, rested, panBy, attach });
-Object.assign(window, { tiles: [], predictions: [], failed: [], isPatient: true });
+Object.assign(window, {
+  start,
+  add,
+  sourceOf,
+  show,
+  drawn,
+  isLoading,
+  settled,
+  rested,
+  panBy,
+  attach,
+});
+Object.assign(window, { timers, tiles: [], predictions: [], failed: [], isPatient: true });

@@ -48,8 +48,9 @@ class Portal(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.folders = {
-            "page": ROOT / "static/page",
-            "plugin": ROOT / "static/plugin",
+            "static": ROOT / "static",
+            "benchmarks": ROOT / "benchmarks",
+            "annotorious": ROOT / "node_modules/@annotorious/openseadragon/dist",
             "osd5": ROOT / "node_modules/openseadragon5/build/openseadragon",
             "osd6": ROOT / "node_modules/openseadragon/build/openseadragon",
         }
@@ -120,21 +121,21 @@ class Handler(BaseHTTPRequestHandler):
     def send_tile(self, image, tile, query):
         request = Request(image, tile, query, dict(self.headers))
         # An earlier test's page may send its queued requests as it closes.
-        if self.headers["Referer"].endswith(f"?visit={self.server.visit}"):
+        if self.headers.get("Referer", "").endswith(f"?visit={self.server.visit}"):
             self.server.requests.append(request)
         self.server.gate.wait()
         status = self.server.status(request)
         self.reply(jpeg(min(TILE, 2 ** tile[0])) if status == 200 else b"", "image/jpeg", status)
 
     def send_file(self, path):
-        self.reply(path.read_bytes(), mimetypes.guess_type(path)[0])
+        self.reply(path.read_bytes(), mimetypes.guess_type(path)[0], caching="max-age=600")
 
-    def reply(self, body, media_type, status=200):
+    def reply(self, body, media_type, status=200, caching="no-store"):
+        """Only files are cached, so that the browser cannot hide a second download of a tile."""
         self.send_response(status)
         self.send_header("Content-Type", media_type)
         self.send_header("Content-Length", str(len(body)))
-        # So that the browser's cache cannot hide a second download.
-        self.send_header("Cache-Control", "no-store")
+        self.send_header("Cache-Control", caching)
         if status == 429:
             self.send_header("Retry-After", "60")
         self.end_headers()

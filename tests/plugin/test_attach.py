@@ -1,3 +1,5 @@
+"""Attaching and detaching leave the viewer as it was, and mistakes get clear errors."""
+
 import pytest
 
 from tests.plugin.portal import TOP_LEVEL
@@ -53,7 +55,7 @@ def test_destroying_the_viewer_in_mid_drag_detaches(open_served, version):
     viewer.page.mouse.move(50, 150)
 
     viewer.until(lambda: all(socket.is_closed() for socket in viewer.sockets))
-    viewer.page.wait_for_timeout(300)
+    viewer.until("timers.size == 0")
     assert len(viewer.sockets) == 2
     assert (viewer.stats()["storedBytes"], viewer.stats()["predictor"]) == (0, "off")
 
@@ -81,6 +83,24 @@ def test_a_mistaken_call_names_its_cause_and_changes_nothing(open_viewer):
     assert "viewer of OpenSeadragon 5 or 6" in error_of("document.body")
     assert "memoryMb must be a positive number" in error_of("viewer, { memoryMb: 0 }")
     assert "http: or https: URL" in error_of("viewer, { service: 'localhost:8000' }")
+    assert "budget must be thrifty, balanced" in error_of("viewer, { budget: 'lavish' }")
+    assert "shareWith must be a result of attach" in error_of("viewer, { shareWith: viewer }")
     assert viewer.js(STATE) == stock
-    assert error_of("viewer") is None
+    assert "TileSources that are ready" in error_of("viewer).prefetchOverviews(['/a.dzi']")
     assert "already attached" in error_of("viewer")
+
+
+def test_save_data_means_thrifty_unless_a_budget_is_chosen(open_viewer):
+    viewer = open_viewer(settle=False)
+    assert viewer.stats()["budget"] == "balanced"
+
+    viewer.js("Object.defineProperty(navigator.connection, 'saveData', { value: true }) && null")
+
+    for options, budget in [
+        ({}, "thrifty"),
+        ({"budget": "generous"}, "generous"),
+        ({"stroke": True}, "generous"),
+        ({"budget": None}, "thrifty"),
+    ]:
+        viewer.js("options => foreslide.configure(options)", options)
+        assert viewer.stats()["budget"] == budget

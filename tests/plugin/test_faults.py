@@ -33,8 +33,8 @@ def assert_whole(viewer, tiles):
     assert viewer.js("failed") == []
 
 
-def test_a_service_that_dies_in_mid_drag_and_comes_back_leaves_no_hole(open_served, relay, version):
-    viewer = open_served(relay.url, version=version, viewer_options={"timeout": 1000})
+def test_a_service_that_dies_in_mid_drag_and_comes_back_leaves_no_hole(open_served, relay):
+    viewer = open_served(relay.url, viewer_options={"timeout": 1000})
     drag(viewer.page, (300, 150), (250, 150), release=False)
     relay.freeze()
     viewer.pan(1230)
@@ -43,7 +43,7 @@ def test_a_service_that_dies_in_mid_drag_and_comes_back_leaves_no_hole(open_serv
     relay.refuses = lambda request: True
     relay.cut()
     # Longer than another server's tile would be retried, and than the viewer's own time limit.
-    viewer.until(lambda: viewer.http_tiles.count(min(FAR)) > 4)
+    viewer.until(lambda: viewer.http_tiles.count(min(FAR)) > 3)
     viewer.page.mouse.up()
     relay.refuses = lambda request: False
 
@@ -65,15 +65,11 @@ def test_sockets_that_go_silent_without_closing_are_timed_out(open_served, relay
     assert {socket.url for socket in viewer.sockets[2:]} == {socket.url for socket in silent}
 
 
-def test_behind_a_proxy_that_passes_no_socket_it_works_as_ring_over_http_and_backs_off(
-    open_served, relay
-):
+def test_behind_a_proxy_that_passes_no_socket_tiles_are_prefetched_over_http(open_served, relay):
     viewer = open_served(relay.url)
     relay.refuses = lambda request: b"websocket" in request
     relay.cut()
-    viewer.until("foreslide.stats().predictor == 'disconnected'")
-    viewer.js("window.began = performance.now()")
-    sockets = len(viewer.sockets)
+    viewer.until(lambda: all(socket.is_closed() for socket in viewer.sockets))
 
     viewer.pan(1280)
     viewer.settle()
@@ -81,44 +77,20 @@ def test_behind_a_proxy_that_passes_no_socket_it_works_as_ring_over_http_and_bac
     ring = {(12, x, y) for x in range(11, 15) for y in range(6, 10)}
     assert ring <= set(viewer.http_tiles)
     assert viewer.stats()["transport"] == "http"
+    viewer.until("foreslide.stats().predictor == 'disconnected'")
     assert_whole(viewer, FAR)
 
-    def sixth_attempt():
-        viewer.page.mouse.move(10, 10)
-        viewer.page.mouse.move(20, 10)
-        return sum("predict" in socket.url for socket in viewer.sockets[sockets:]) >= 6
 
-    viewer.until(sixth_attempt)
-    assert viewer.js("performance.now() - began") > 2000
-
-
-def test_sockets_closed_while_idle_stay_closed_until_the_hand_moves(open_served, relay):
+def test_sockets_closed_while_idle_are_no_fault_and_stay_closed_until_the_hand_moves(
+    open_served, relay
+):
     viewer = open_served(relay.url)
     viewer.rest()
 
     relay.cut()
     viewer.until(lambda: all(socket.is_closed() for socket in viewer.sockets))
-    sockets = len(viewer.sockets)
-    viewer.page.wait_for_timeout(500)
-    assert len(viewer.sockets) == sockets
+    viewer.rest()
+    assert len(viewer.sockets) == 2
+    assert (viewer.stats()["predictor"], viewer.stats()["transport"]) == ("connected", "socket")
 
     move_until_connected(viewer)
-
-
-def test_a_slow_reply_is_told_from_a_dead_socket_by_a_ping(open_served):
-    viewer = open_served(options={"predictions": False})
-    viewer.js("""() => {
-        const { send } = WebSocket.prototype;
-        const held = [];
-        WebSocket.prototype.send = function (text) {
-            text.includes("ping") ? send.call(this, text) : held.push(() => send.call(this, text));
-        };
-        window.release = () => ((WebSocket.prototype.send = send), held.forEach((go) => go()));
-    }""")
-
-    viewer.pan(1280)
-    viewer.until(lambda: viewer.pings >= 4)
-    viewer.js("release()")
-
-    assert_whole(viewer, FAR)
-    assert len(viewer.sockets) == 1

@@ -53,7 +53,9 @@ def test_an_images_own_place_rotation_and_flip_count(open_viewer, version, flipp
 
 
 def test_the_forecast_runs_to_the_side_that_a_drag_uncovers_when_turned_and_flipped(open_served):
-    viewer = open_served(viewer_options={"degrees": 90, "flipped": True}, **FAR_SIGHTED)
+    viewer = open_served(
+        viewer_options={"degrees": 90, "flipped": True}, planner="own", **FAR_SIGHTED
+    )
 
     viewer.scan_right()
 

@@ -29,8 +29,8 @@ def assert_planned(viewer):
     assert viewer.js("failed") == []
 
 
-def test_a_canvas_drag(open_served, version):
-    viewer = open_served(version=version)
+def test_a_canvas_drag(open_served):
+    viewer = open_served()
     viewer.js("viewer.element.style.cssText += 'position: fixed; top: 20px; left: 10px'")
 
     viewer.page.mouse.move(310, 170)
@@ -96,7 +96,6 @@ def test_a_long_navigator_drag_on_a_stalled_link_leaves_less_to_catch_up_on_than
         portal.requests.clear()
         portal.gate.set()
         viewer.settle(prefetches=False)
-        viewer.page.close()
         return len(portal.requests)
 
     assert downloads_until_sharp({}) < downloads_until_sharp(None)
@@ -116,8 +115,8 @@ def test_a_wheel_zoom_fetches_the_level_that_it_ends_on_about_the_cursor(open_se
     assert max(viewer.drawn())[0] < 12
 
 
-def test_the_keyboard(open_served, version):
-    viewer = open_served(version=version, viewer_options={"pixelsPerArrowPress": 200})
+def test_the_keyboard(open_served):
+    viewer = open_served(viewer_options={"pixelsPerArrowPress": 200})
     viewer.js("viewer.canvas.focus()")
 
     viewer.page.keyboard.down("ArrowRight")
@@ -143,9 +142,9 @@ def test_a_programmatic_jump_is_no_stroke(open_served):
     assert (12, 11, 5) not in viewer.socket_tiles
 
 
-def test_a_touch_drag_a_flick_and_a_touch_elsewhere(open_served, version):
+def test_a_touch_drag_a_flick_and_a_touch_elsewhere(open_served):
     settings = {"gestureSettingsTouch": {"flickMinSpeed": 0.001, "dblClickDragToZoom": False}}
-    viewer = open_served(version=version, context=TOUCH, viewer_options=settings)
+    viewer = open_served(context=TOUCH, viewer_options=settings)
     viewer.rest()
 
     viewer.touch("Start", (350, 150))

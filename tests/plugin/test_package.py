@@ -20,6 +20,9 @@ MODULES = ROOT / "node_modules"
 PAGE = """<!doctype html><link rel="icon" href="data:,">
 <div id="viewer" style="position: fixed; inset: 0"></div>
 <script type="module" src="main.js"></script>"""
+ANNOTORIOUS = """<link rel="icon" href="data:,">
+<link rel="stylesheet" href="/annotorious/annotorious-openseadragon.css">
+<script src="/annotorious/annotorious-openseadragon.js"></script>"""
 
 
 def example(language):
@@ -47,15 +50,17 @@ def package(tmp_path_factory):
     return folder / "package"
 
 
-def project(folder, package, openseadragon="openseadragon"):
+def project(folder, package):
     shutil.copytree(package, folder / "node_modules/foreslide")
     skipped = shutil.ignore_patterns("*.map", "images")
-    shutil.copytree(MODULES / openseadragon, folder / "node_modules/openseadragon", ignore=skipped)
+    shutil.copytree(
+        MODULES / "openseadragon", folder / "node_modules/openseadragon", ignore=skipped
+    )
     return folder
 
 
-def test_the_manuals_example_builds_and_runs(package, browser, portal, service, version, tmp_path):
-    folder = project(tmp_path, package, {5: "openseadragon5", 6: "openseadragon"}[version])
+def test_the_manuals_example_builds_and_runs(package, browser, portal, service, tmp_path):
+    folder = project(tmp_path, package)
     script = (
         example("js")
         .replace("https://tiles.example.org/slide.dzi", "/a.dzi")
@@ -83,6 +88,40 @@ def test_the_manuals_example_builds_and_runs(package, browser, portal, service, 
         viewer.until("handles.foreslide.stats().prefetched > 0")
         still_open = {socket.url for socket in viewer.sockets if not socket.is_closed()}
         assert still_open == {f"{service.ws_url}/v1/predict"}
+
+
+def test_the_script_tag_works_on_an_iiif_source_beside_annotorious(
+    package, browser, portal, version, tmp_path
+):
+    page_text = (
+        example("html")
+        .replace("openseadragon.min.js", f"/osd{version}/openseadragon.min.js")
+        .replace("https://tiles.example.org/iiif/slide", "/iiif/a")
+    )
+    (tmp_path / "index.html").write_text(f"<!doctype html>{page_text}{ANNOTORIOUS}")
+    shutil.copy(package / "dist/foreslide.min.js", tmp_path)
+    folder = f"tags{version}"
+    portal.folders[folder] = tmp_path
+
+    with open_page(browser, width=WIDTH, height=HEIGHT + 20) as page:
+        page.goto(f"{portal.url}/{folder}/index.html")
+        page.wait_for_function("viewer.world.getItemAt(0)?.getFullyLoaded()")
+        page.evaluate("""() => {
+            window.annotator = AnnotoriousOSD.createOSDAnnotator(viewer, { drawingEnabled: true });
+            annotator.on("createAnnotation", (annotation) => (window.made = annotation));
+            viewer.viewport.zoomTo(40, null, true);
+        }""")
+        page.mouse.click(100, 100)
+        page.mouse.move(200, 180, steps=3)
+        page.mouse.click(200, 180)
+        width = page.wait_for_function("window.made?.target.selector.geometry.w").json_value()
+        page.evaluate("annotator.cancelSelected(), annotator.setDrawingEnabled(false)")
+        page.wait_for_function("foreslide.prefetchedTiles().some(({ ready }) => ready)")
+        hits = page.evaluate("foreslide.stats().hits")
+        drag(page, (380, 250), (20, 250))
+
+        page.wait_for_function(f"foreslide.stats().hits > {hits}")
+        assert width == pytest.approx(100, rel=0.1)
 
 
 def test_importing_needs_no_browser_and_leaves_no_global(package, tmp_path):

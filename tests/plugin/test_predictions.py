@@ -9,10 +9,11 @@ from tests.support.browser import drag
 def test_a_prediction_fetches_a_tile_that_is_later_shown_without_a_second_download(open_served):
     blind = open_served(options={"predictions": False}, **FAR_SIGHTED)
     blind.scan_right()
-    viewer = open_served(**FAR_SIGHTED)
+    drawn_blind = blind.drawn()
+    viewer = open_served(planner="own", **FAR_SIGHTED)
     viewer.scan_right()
 
-    assert viewer.drawn() == blind.drawn()
+    assert viewer.drawn() == drawn_blind
     assert blind.samples == []
     right_edge = max(x for _, x, _ in viewer.drawn())
     predicted = set(viewer.events("arrived", "forecast")) & set(viewer.socket_tiles)
@@ -45,8 +46,8 @@ def test_a_prediction_event_pairs_the_reply_with_its_sample_and_follows_configur
     viewer.until("predictions.at(-1).prediction.horizons[0].ms == 700")
 
 
-def test_an_idle_viewer_sends_nothing_and_does_no_work(open_served):
-    viewer = open_served()
+def test_a_resting_viewer_ends_with_nothing_scheduled(open_served):
+    viewer = open_served(planner="own")
     drag(viewer.page, (300, 150), (100, 150))
     viewer.rest()
 
@@ -54,8 +55,8 @@ def test_an_idle_viewer_sends_nothing_and_does_no_work(open_served):
         return len(viewer.samples), len(viewer.socket_tiles), viewer.stats()["workMs"]
 
     before = activity()
-    viewer.page.wait_for_timeout(500)
-    assert activity() == before
+    viewer.frames(5)
+    assert (activity(), viewer.js("timers.size")) == (before, 0)
     assert all(before)
 
 

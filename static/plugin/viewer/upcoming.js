@@ -103,8 +103,10 @@ export class Upcoming {
  */
 function overviewTiles({ source, baseLevel }, viewer) {
   const pyramid = pyramidOf(viewer, source);
-  const size = viewer.viewport.getContainerSize();
-  const sharpLevel = pyramid.levelAt(Math.min(size.x / pyramid.width, size.y / pyramid.height));
+  // The viewport's own size is not kept up while no image is open.
+  const { clientWidth, clientHeight } = viewer.container;
+  const zoom = Math.min(clientWidth / pyramid.width, clientHeight / pyramid.height);
+  const sharpLevel = pyramid.levelAt(zoom);
   /** @type {PlannedTile[]} */
   const tiles = [];
   for (let level = Math.min(baseLevel, sharpLevel); level <= sharpLevel; level++) {
