@@ -8,7 +8,7 @@ import { Connection } from "./connection.js";
  *
  * @typedef {object} SocketListener
  * @property {() => void} changed The socket opened or closed.
- * @property {() => void} recovered It opened again after it was lost.
+ * @property {() => void} recovered It works again after it was lost.
  */
 
 /** With the limit on a URL's length, this keeps a message well within the service's limit. */
@@ -23,6 +23,8 @@ export class TileSocket {
   /** @type {{get: object[], promote: number[], cancel: number[]}} */
   #outbox = { get: [], promote: [], cancel: [] };
   #lastId = 0;
+  /** After a fault, a handshake proves little: an overloaded service accepts, and then closes. */
+  #isDoubted = false;
   #service;
   #connection;
 
@@ -33,34 +35,41 @@ export class TileSocket {
   constructor(service, listener) {
     this.#service = service;
     this.#connection = new Connection(service, "v1/tiles", {
-      opened(isReopened) {
+      opened: (isReopened) => {
+        if (this.#isDoubted) return this.#ping();
         if (isReopened) listener.recovered();
         listener.changed();
       },
-      received: (data) =>
-        typeof data === "string" ? this.#receiveText(JSON.parse(data)) : this.#receiveTile(data),
+      received: (data) => {
+        if (typeof data === "string") this.#receiveText(JSON.parse(data));
+        else this.#receiveTile(data);
+        if (!this.#isDoubted) return;
+        this.#isDoubted = false;
+        listener.recovered();
+        listener.changed();
+      },
       closed: () => {
+        this.#isDoubted = this.#connection.state === "failed";
         this.#outbox = { get: [], promote: [], cancel: [] };
         for (const id of this.#waiting.keys()) this.#settle(id, { kind: "lost" });
         listener.changed();
       },
-      awaitsReply: () => this.#waiting.size > 0,
-      probe: () => this.#connection.send({ type: "ping" }),
+      awaitsReply: () => this.#waiting.size > 0 || this.#isDoubted,
+      probe: () => this.#ping(),
     });
   }
 
   get isOpen() {
-    return this.#connection.isOpen;
+    return this.#connection.isOpen && !this.#isDoubted;
   }
 
   get isWorking() {
-    return this.#connection.isWorking;
+    return this.#connection.isWorking && !this.#isDoubted;
   }
 
   /** How much longer tiles should wait for it to open, and not go over HTTP. */
   get expectedInMs() {
-    const { state, wokenAt } = this.#connection;
-    return state === "failed" ? 0 : wokenAt + HANDSHAKE_MS - performance.now();
+    return this.#isDoubted ? 0 : this.#connection.wokenAt + HANDSHAKE_MS - performance.now();
   }
 
   wake() {
@@ -101,6 +110,10 @@ export class TileSocket {
         cancel: cancel.splice(0),
       });
     }
+  }
+
+  #ping() {
+    this.#connection.send({ type: "ping" });
   }
 
   /** @param {ArrayBuffer} frame */

@@ -118,9 +118,10 @@ export class Rig {
     this.sets.release(layer.tiles);
   }
 
-  async connect() {
+  async connect({ answersPings = true } = {}) {
     const before = this.sockets.at(-1);
     while (this.socket === before) await this.wait(10);
+    this.socket.answersPings = answersPings;
     this.socket.dispatchEvent(new Event("open"));
     await this.wait(0);
   }

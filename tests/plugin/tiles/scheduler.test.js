@@ -173,6 +173,19 @@ test("a tile that loses the socket time after time is held back, and others are 
   assert.deepEqual(rig.inFlight, [2, 1]);
 });
 
+test("a service that accepts the socket only to close it does not upset tiles over HTTP", async () => {
+  const rig = await Rig.opened();
+  rig.socket.hangUp(1013);
+  await rig.plan(row("visible", [1]));
+
+  await rig.connect({ answersPings: false });
+  assert.deepEqual([rig.inFlight, rig.scheduler.transport], [[], "http"]);
+  rig.socket.hangUp(1013);
+  await rig.wait(0);
+
+  assert.ok(rig.httpJobs.length === 1 && !rig.httpJobs[0].isAborted);
+});
+
 test("a silent socket is dropped, and one that answers pings is not", async () => {
   const rig = await Rig.opened();
   await rig.plan(row("visible", [1]));
