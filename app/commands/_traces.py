@@ -14,7 +14,7 @@ from ._messages import fail, tell
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from ...filters.trace import Trace
+    from ...filters.trace import Floats, Trace
 
 Paths = Annotated[
     list[Path],
@@ -77,7 +77,16 @@ def load_traces(paths: Sequence[Path], columns: str | None, time_unit: str | Non
     tell(f"Read {describe(traces)}.")
     if tiny := [trace for trace in traces if trace.xy.any() and abs(trace.xy).max() <= 1]:
         tell(f"Warning: x and y must be screen pixels, but in {tiny[0].name} they stay within ±1.")
+    elif grouped := [trace for trace in traces if any(map(_could_be_thousands, trace.xy.T))]:
+        tell(
+            f"Warning: in {grouped[0].name}, x or y stays between 1 and 10 pixels. If a number "
+            "such as 1,020 means thousands, save the file without digit grouping."
+        )
     return traces
+
+
+def _could_be_thousands(pixels: "Floats") -> bool:
+    return bool(pixels.min() >= 1 and pixels.max() < 10 and (pixels % 1).any())
 
 
 def describe(traces: "Sequence[Trace]") -> str:

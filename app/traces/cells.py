@@ -19,7 +19,7 @@ _GROUPED = re.compile(
 )
 _NO_MARK = ""
 # Some locales have their own minus and decimal signs, or put direction marks beside them.
-_LOCAL_SIGNS = str.maketrans("\u2212\u066b", "-,", "\u200e\u200f\u061c")
+_LOCAL_SIGNS = str.maketrans("\u2212\uff0d\u066b\uff0e", "--,.", "\u200e\u200f\u061c")
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d[T ]")
 _TIME_OF_DAY = re.compile(r"\s*\d\d:\d\d:\d\d")
 _MAX_TIME = 1e19  # nanoseconds since 1970
@@ -28,16 +28,21 @@ _TRUTHS = {"false": 0.0, "true": 1.0}
 
 
 class NumberColumn:
-    """Numbers with a decimal point or comma. Empty cells are NaN if the column is optional."""
+    """Numbers with a decimal point or comma. Empty cells are NaN if the column is optional.
+
+    `whole` says that the layout writes whole numbers here, so that "1,020" is not taken for 1.02.
+    """
 
     _EXPECTED = "a plain number such as 1234.5"
 
-    def __init__(self, name: str, limit: float, *, optional: bool = False) -> None:
+    def __init__(
+        self, name: str, limit: float, *, optional: bool = False, whole: bool = False
+    ) -> None:
         self._name = name.strip()
         self._limit = limit
         self._optional = optional
         self._values = array("d")
-        self._sure_marks: set[str] = set()
+        self._sure_marks = {_NO_MARK} if whole else set()
         self._doubtful: dict[str, tuple[int, str]] = {}
 
     def add(self, cell: str, line: int) -> None:
@@ -92,8 +97,8 @@ class TimeColumn(NumberColumn):
 
     _EXPECTED = "a plain number, or a time such as 2026-01-31 14:05:09.250"
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name, _MAX_TIME)
+    def __init__(self, name: str, *, whole: bool) -> None:
+        super().__init__(name, _MAX_TIME, whole=whole)
         self.has_dates = False
 
     def _parse(self, cell: str, line: int) -> float:

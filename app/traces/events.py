@@ -14,6 +14,7 @@ from .errors import TraceError
 
 _MAX_BACKWARD_SHARE = 0.2
 _FEW_BACKWARD_STEPS = 5
+_JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling in Persian and in emoji.
 # The pause put in at a clock reset: long enough that no prediction is scored across it.
 _BREAK_MS = MAX_GAP_MS + 2 * TICK_MS
 
@@ -58,7 +59,7 @@ class Events:
 
 def tidy_label(text: str) -> str:
     """Make labels that look alike equal, whatever their spaces, accents or invisible marks."""
-    visible = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    visible = "".join(c for c in text if c in _JOINERS or unicodedata.category(c) != "Cf")
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 

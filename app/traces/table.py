@@ -26,8 +26,8 @@ def read_table(
     is_qupath = roles.keys() >= qupath.REQUIRED and not named.keys() & {"x", "y"}
     is_mouse_log = roles.keys() >= mouse_log.REQUIRED and "buttons" not in roles
 
-    time = TimeColumn(header.cells[roles["t"]])
-    numbers = _number_columns(header, is_qupath=is_qupath)
+    time = TimeColumn(header.cells[roles["t"]], whole=is_qupath)
+    numbers = _number_columns(header, is_qupath=is_qupath, is_mouse_log=is_mouse_log)
     texts: dict[str, TextColumn] = {
         role: LabelColumn(header.cells[roles[role]])
         for role in ("person", "session")
@@ -67,11 +67,16 @@ def read_table(
         yield Events(own["t"][known], xy[known], buttons[known], person, session)
 
 
-def _number_columns(header: Header, *, is_qupath: bool) -> dict[str, NumberColumn]:
+def _number_columns(
+    header: Header, *, is_qupath: bool, is_mouse_log: bool
+) -> dict[str, NumberColumn]:
     required = {"x", "y"} | (qupath.REQUIRED if is_qupath else set())
     optional = qupath.OPTIONAL if is_qupath else set()
+    whole = required if is_qupath or is_mouse_log else set()
     columns = {
-        role: NumberColumn(header.cells[index], MAX_COORDINATE_PX, optional=role in optional)
+        role: NumberColumn(
+            header.cells[index], MAX_COORDINATE_PX, optional=role in optional, whole=role in whole
+        )
         for role, index in header.columns.items()
         if role in required | optional
     }

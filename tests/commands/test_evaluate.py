@@ -65,6 +65,8 @@ def test_what_a_predictor_prints_stays_out_of_the_json(run, folder, example, mon
 def test_shares_of_the_screen_are_not_taken_for_pixels_in_silence(run, folder):
     (folder / "shares.csv").write_text("t,x,y\n0,0.1,0.5\n100,0.2,0.5\n200,0.9,0.4\n")
     assert "must be screen pixels" in run("evaluate shares.csv --predictor still", folder).stderr
+    (folder / "grouped.csv").write_text("t;x;y\n0;1,020;5\n100;1,250;5\n200;1,900;4\n")
+    assert "digit grouping" in run("evaluate grouped.csv --predictor still", folder).stderr
     assert "Warning" not in run("evaluate synthetic --predictor still", folder).stderr
 
 

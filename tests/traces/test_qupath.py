@@ -105,3 +105,8 @@ def test_views_come_from_every_row_and_pans_join_into_a_drag(read):
 def test_with_no_cursor_a_viewers_samples_are_at_its_middle(read):
     trace = read(NEW, "0;0;0;800;600;800;600;1;0", "150;40;0;800;600;800;600;1;0")
     assert {sample[1:3] for sample, _, _ in trace.viewer_samples()} == {(400, 300)}
+
+
+def test_times_with_grouped_digits_are_not_taken_for_decimals(read):
+    with pytest.raises(TraceError, match=r"Timestamp is '1,000'.*grouping"):
+        read(NEW, "1,000;0;0;8;6;8;6;1;0", "1,050;1;0;8;6;8;6;1;0")

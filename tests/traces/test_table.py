@@ -151,6 +151,11 @@ def test_time_never_runs_backwards(read):
         ("t;x;y\n0;981;1\n16;1,020;1\n", None, "line 3: x is '1,020'.*thousands"),
         ("t;x;y\n0;981.5;1\n16;1,020;1\n", None, "line 3: x is '1,020'.*thousands"),
         ("t;x;y\n0;1,981.5;1\n16;1,020;1\n", None, "line 3: x is '1,020'.*thousands"),
+        (
+            "t;button;state;x;y\n0;;;1,020;1\n16;;;1,030;1\n",
+            None,
+            "line 2: x is '1,020'.*thousands",
+        ),
         (table([0, 0.016, 0.032], "t_ms"), None, "header says ms.*--time-unit s"),
         (table([0, 500, 10, 510] * 9), None, "not in order of time.*--columns person="),
         (table([f"2026-01-31 14:05:0{i // 30}" for i in range(90)]), None, "90 rows share 3"),
