@@ -1,15 +1,17 @@
 """The viewer's part of the protocol: its view in a sample, and where that may go in the reply."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from ...filters.cursor.predictor import Sample
 from ...filters.view import geometry
 from ...filters.view.forecast import ViewForecaster
-from ...filters.view.geometry import Gesture
+from ...filters.view.geometry import Gesture, Move
 
 __all__ = ["Forecast", "Gesture", "View", "ViewForecast", "ViewMove", "forecast_view"]
 
-Forecast = dict[str, list[dict[str, float]]]
+Forecast = dict[str, list[Move]]
 """A `ViewForecast` as plain data, which is quicker to make than the model."""
 
 
@@ -34,8 +36,14 @@ class ViewMove(BaseModel):
     dx: float = Field(description="The median displacement of the view's centre.")
     dy: float = Field(description="The median displacement of the view's centre.")
     spread: float = Field(description="The s.d. of its direction in radians; 3 is any direction.")
-    stretch: float = Field(description="The s.d. of the logarithm of its length.")
+    stretch: float = Field(
+        description="The s.d. of the logarithm of its length, which for a zoom is in octaves."
+    )
     zoom: float = Field(description="The factor by which the zoom changes.")
+    ms: float | None = Field(default=None, description="How long a pan of that length takes.")
+    about: Literal["cursor", "centre"] | None = Field(
+        default=None, description="The point that a zoom keeps still."
+    )
 
 
 class ViewForecast(BaseModel):
@@ -47,22 +55,10 @@ class ViewForecast(BaseModel):
 def forecast_view(
     forecaster: ViewForecaster, sample: Sample, gesture: Gesture | None, view: View
 ) -> Forecast:
-    """A sample with no gesture is a canvas drag if a button is held."""
+    """Give a reply's `view`. A sample with no gesture is a canvas drag if a button is held."""
     moves = forecaster.forecast(
         sample,
         gesture or ("canvas" if sample.buttons else "hover"),
         geometry.View(view.x, view.y, view.zoom, view.width, view.height, view.rotation, view.flip),
     )
-    return {
-        "moves": [
-            {
-                "chance": round(chance * 100) / 100,
-                "dx": round(shift.real),
-                "dy": round(shift.imag),
-                "spread": round(spread * 100) / 100,
-                "stretch": round(stretch * 10) / 10,
-                "zoom": 1 if zoom == 1 else round(zoom * 100) / 100,
-            }
-            for chance, shift, spread, stretch, zoom in moves
-        ]
-    }
+    return {"moves": moves}

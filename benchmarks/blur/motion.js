@@ -1,13 +1,14 @@
 /** What a script puts on screen, frame by frame, by a model of OpenSeadragon's springs. */
 
-import { SPRING_MS } from "../../static/plugin/planning/certain.js";
+import { SPRING_MS } from "../../static/plugin/planning/tuning.js";
 import { between } from "../../static/plugin/planning/geometry.js";
+import { isSameView } from "../../static/plugin/planning/history.js";
 
-/** @import { View } from "../../static/plugin/planning/types.js" */
+/** @import { Cursor, View } from "../../static/plugin/planning/types.js" */
 
 /**
- * An event's time, action and cursor, and then the target's centre and zoom.
- * @typedef {[number, string, number, number, number, number, number]} ScriptEvent
+ * An event's time, action and cursor, then the target's centre and zoom, and what is held.
+ * @typedef {[number, string, number, number, number, number, number, Cursor["gesture"]]} ScriptEvent
  */
 
 /**
@@ -17,23 +18,39 @@ import { between } from "../../static/plugin/planning/geometry.js";
  * @property {number[]} slide Width and height in image pixels.
  * @property {"canvas" | "navigator"} surface
  * @property {number} navigatorPx
+ * @property {boolean} cold Whether it begins as soon as the first view is sharp.
  * @property {number} endMs
  */
 
 export const FRAME_MS = 1000 / 60;
 
-/** @param {Script} script */
+/** @typedef {{now: number, current: View, target: View, cursor: Cursor}} Frame */
+
+/**
+ * A view or a cursor that has not changed is the same object as in the frame before.
+ * @param {Script} script
+ * @returns {Frame[]}
+ */
 export function framesOf({ events, viewer: [width, height], endMs }) {
-  /** @type {(event: ScriptEvent) => View} */
-  const targetAfter = ([, , , , x, y, zoom]) => ({ x, y, zoom, width, height });
   const frames = [];
-  let target = targetAfter(events[0]);
-  let current = target;
+  let target = { x: NaN, y: NaN, zoom: NaN, width, height };
+  /** @type {Cursor} */
+  let cursor = { x: 0, y: 0, gesture: "hover" };
+  /** @type {View | undefined} */
+  let current;
   for (let now = 0, next = 0; now <= endMs; now += FRAME_MS) {
-    current = between(current, target, 1 - Math.exp(-FRAME_MS / SPRING_MS));
-    if (Math.abs(current.zoom / target.zoom - 1) < 1e-3) current.zoom = target.zoom;
-    while (events[next]?.[0] <= now) target = targetAfter(events[next++]);
-    frames.push({ now, current, target });
+    current &&= isSameView(current, target, 0.1)
+      ? target
+      : between(current, target, 1 - Math.exp(-FRAME_MS / SPRING_MS));
+    for (; events[next]?.[0] <= now; next++) {
+      const [, , left, top, x, y, zoom, gesture] = events[next];
+      cursor = { x: left - width / 2, y: top - height / 2, gesture };
+      if (x !== target.x || y !== target.y || zoom !== target.zoom) {
+        target = { x, y, zoom, width, height };
+      }
+      current ??= target;
+    }
+    frames.push({ now, current: current ?? target, target, cursor });
   }
   return frames;
 }

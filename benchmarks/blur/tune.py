@@ -1,13 +1,13 @@
-"""`python -m benchmarks.blur.tune`: searches a strategy's settings in the simulator.
+"""`python -m benchmarks.blur.tune`: compares strategies in the simulator, or tunes them.
 
-Every strategy gets the same search, for the least blur within each of a few budgets of bytes.
+Every strategy gets the same search: for the least blur and softness within a budget of bytes.
 """
 
+import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from random import Random
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple, cast, get_args
 
 import typer
 from typer import Option
@@ -15,87 +15,145 @@ from typer import Option
 from foreslide.filters import load_model
 
 from ..harness.link import LinkShape
-from .budgets import SETTINGS, Settings
+from .budgets import Settings, settings_for
 from .people import read_people
-from .scenarios import DEFAULT_ZOOM, write_script
-from .simulation import session_of, simulator
+from .scenarios import DEFAULT_ZOOM, Scenario, write_script
+from .simulation import Conditions, Totals, session_of, simulator
 
+READING_SLIDE_PX = 81920 + 81920j
 SLIDE_PX = 16384 + 16384j
-LINK = LinkShape.parse("200ms,10Mbit")
-BUDGETS = (0.93, 1.0, 1.1)
-"""Bytes, as multiples of those that a ring of one tile takes."""
 
-RANGES = {
-    "heading": {"margin": (0, 2), "ahead": (0, 6), "marginAhead": (-0.5, 1.5)},
-    "velocity": {"margin": (0, 2), "aheadMs": (0, 1000), "marginAhead": (-0.5, 1.5)},
-    "foreslide": {
-        "price": (0.05, 1),
-        "leadPxPerMs": (0, 4),
-        "latePx": (50, 400),
-        "sureness": (0.3, 0.95),
-        "momentumChance": (0, 1.5),
-        "momentumReach": (0.5, 3),
-    },
+SOFTNESS_WEIGHT = 0.3
+NOISE_FLOOR = 0.1
+"""Less than this share of ring's blur is hardly worth more bytes."""
+BUDGET_PENALTY = 150.0
+PENALTY_FROM = 0.97
+"""The penalty starts just under the budget and rises smoothly, so the search can move along it."""
+
+_RING = {"margin": 0.4}
+_AHEAD = {"marginAhead": 0.4}
+_HOVER = {"ahead": 0.8, "hoverAhead": 0.8}
+_LEVELS = {
+    **dict.fromkeys(("in1", "in2", "out1", "out2"), 0.3),
+    **dict.fromkeys(("inWeight", "outWeight"), 0.4),
+    "waits": 1,
 }
+FIRST_STEPS: dict[str, Settings] = {
+    "heading": {**_RING, **_AHEAD, "ahead": 0.8},
+    "velocity": {**_RING, **_AHEAD, "aheadMs": 100},
+    "hover": {**_RING, **_AHEAD, **_HOVER},
+    "pyramid": {**_RING, **_LEVELS},
+    "combined": {**_RING, **_AHEAD, **_HOVER, "aheadMs": 100, **_LEVELS},
+}
+"""The first change that the search tries in each of a rival's settings. Settings that are given
+with `--start` and not listed here are changed by half of their value."""
 
 
-class Point(NamedTuple):
-    blur: float
-    bytes: float
+class Trial(NamedTuple):
+    cost: float
     settings: Settings
+    ratios: dict[Scenario, Totals]
 
 
-def best_within(points: list[Point], budget: float) -> Point:
-    """Give the least blur within a budget, or failing that the thriftiest point."""
-    return min(points, key=lambda point: (max(point.bytes, budget), point.blur))
+def cost_of(ratios: Mapping[Scenario, Totals], budgets: Mapping[Scenario, float]) -> float:
+    return sum(
+        math.log(ratio.blur + NOISE_FLOOR)
+        + SOFTNESS_WEIGHT * math.log(ratio.softness + NOISE_FLOOR)
+        + BUDGET_PENALTY * max(ratio.bytes / budgets[name] - PENALTY_FROM, 0) ** 2
+        for name, ratio in ratios.items()
+    )
 
 
 def search(
-    ranges: dict[str, tuple[float, float]], measure: Callable[[Settings], Point], steps: int
-) -> list[Point]:
-    """Start from random settings, then vary the best of each budget in ever smaller steps."""
-    random = Random(0)
-    points: list[Point] = []
-    for step in range(steps):
-        settings = {name: random.uniform(*limits) for name, limits in ranges.items()}
-        if step >= steps / 8:
-            parent = best_within(points, random.choice((1.0, *BUDGETS))).settings
-            size = 0.2 * math.exp(-1.5 * step / steps)
-            settings = {
-                name: min(max(random.gauss(parent[name], size * (high - low)), low), high)
-                for name, (low, high) in ranges.items()
-            }
-        points.append(measure({name: round(value, 2) for name, value in settings.items()}))
-    return points
+    start: Settings, steps: Settings, measure: Callable[[Settings], Trial], rounds: int
+) -> Trial:
+    """Try a step in each setting in turn. A step that fails both ways is halved."""
+    best, steps = measure(start), dict(steps)
+    for _ in range(rounds):
+        for name, step in steps.items():
+            steps[name] = step / 2
+            for change in (step, -step):
+                value = round(max(best.settings[name] + change, 0), 3)
+                if value == best.settings[name]:
+                    continue
+                trial = measure(best.settings | {name: value})
+                if trial.cost < best.cost:
+                    best, steps[name] = trial, change
+                    break
+    return best
 
 
 def main(
-    strategy: Literal["heading", "velocity", "foreslide"],
+    strategies: Annotated[str, typer.Argument(help="Separated by commas.")],
+    scenarios: Annotated[
+        str, Option(help="Each with its budget, as a multiple of ring's bytes.")
+    ] = "reading=1.5",
     traces: Annotated[
         Path | None, Option(exists=True, help="Not those you report on. Default: synthetic.")
     ] = None,
-    people: int = 15,
+    rounds: Annotated[int, Option(min=0, help="Of the search. With 0 there is none.")] = 0,
+    start: Annotated[str, Option(help="Settings to start from, as JSON.")] = "{}",
+    people: int = 8,
     seconds: float = 45,
-    steps: Annotated[int, Option(min=1)] = 80,
+    link: str = "200ms,10Mbit",
+    pixel_ratio: float = 1,
+    viewers: Annotated[int, Option(min=1, help="How many share each link.")] = 1,
+    return_strokes: float | None = None,
+    predictor: str = "sir",
 ) -> None:
-    """Print the settings with the least blur on `scan` at 200 ms, relative to ring's."""
-    model = load_model()
-    scripts = [
-        write_script("scan", person, SLIDE_PX, seconds, DEFAULT_ZOOM, seed=0)
-        for person in read_people(traces, people)
-    ]
+    """Print each strategy's blur, softness, bytes and time until sharp, as ratios to ring's."""
+    budgets = _budgets(scenarios)
+    conditions = Conditions(LinkShape.parse(link), pixel_ratio, viewers)
+    model, hands = load_model(), read_people(traces, people)
     with simulator() as simulation:
-        simulation.load([session_of(script, model.predictor()) for script in scripts])
-        ring_blur, ring_bytes = simulation.run("ring", SETTINGS["ring"], LINK)
+        for name in budgets:
+            size = READING_SLIDE_PX if name == "reading" else SLIDE_PX
+            scripts = [
+                write_script(
+                    name,
+                    hand,
+                    size,
+                    seconds,
+                    DEFAULT_ZOOM,
+                    0,
+                    return_strokes=return_strokes,
+                    reader=index,
+                )
+                for index, hand in enumerate(hands)
+            ]
+            simulation.load(
+                name, [session_of(each, model.predictor(predictor)) for each in scripts]
+            )
+        ring = {
+            name: simulation.run(name, "ring", settings_for("ring", name), conditions)
+            for name in budgets
+        }
 
-        def measure(settings: Settings) -> Point:
-            blur, size = simulation.run(strategy, settings, LINK)
-            return Point(blur / ring_blur, size / ring_bytes, settings)
+        for strategy in strategies.split(","):
 
-        points = search(RANGES[strategy], measure, steps)
-    for budget in BUDGETS:
-        best = best_within(points, budget)
-        print(f"{best.bytes:.3f} of the bytes, {best.blur:.3f} of the blur: {best.settings}")
+            def measure(settings: Settings, strategy: str = strategy) -> Trial:
+                ratios = {
+                    name: simulation.run(name, strategy, settings, conditions).over(ring[name])
+                    for name in budgets
+                }
+                return Trial(cost_of(ratios, budgets), settings, ratios)
+
+            settings = settings_for(strategy, next(iter(budgets))) | json.loads(start)
+            steps = {name: value / 2 for name, value in settings.items()}
+            best = search(settings, steps | FIRST_STEPS.get(strategy, {}), measure, rounds)
+            print(strategy, json.dumps(best.settings))
+            for scenario, ratio in best.ratios.items():
+                figures = (f"{figure} {value:.3f}" for figure, value in ratio._asdict().items())
+                print(f"  {scenario}:", ", ".join(figures), flush=True)
+
+
+def _budgets(scenarios: str) -> dict[Scenario, float]:
+    budgets = {}
+    for name, _, budget in (each.partition("=") for each in scenarios.split(",")):
+        if name not in get_args(Scenario):
+            raise typer.BadParameter(f"there is no scenario {name!r}", param_hint="--scenarios")
+        budgets[cast(Scenario, name)] = float(budget or math.inf)
+    return budgets
 
 
 if __name__ == "__main__":

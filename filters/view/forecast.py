@@ -1,154 +1,86 @@
-"""Forecasts where a viewer's view will go: the end of this stroke and the start of the next."""
+"""Forecasts where a viewer's view will go: the end of a navigator drag, and the next act."""
 
 import math
-from dataclasses import dataclass
 
 from ..cursor.predictor import Predictor, Sample, StrokePredictor
-from .geometry import ANY_DIRECTION, Gesture, Move, View, unit
-from .habits import LENGTH_STRETCH, Cues, PanHabits, ZoomHabits
+from .acts import SHORTEST_PAN_PX, ActTracker, Pan
+from .geometry import ANY_DIRECTION, Gesture, Move, View, pan_move, unit
+from .habits import Habits, RunningHabits
+from .next_act import LONGEST_MOVE_PX, PAN_STRETCH, NextAct
 
 STROKE_HORIZON_MS = 500
 STROKE_SPREAD = 0.15
-SHORTEST_PAN_PX = 30.0
-"""Anything shorter is a click, or a tremor."""
-JUMP_SCREENS = 3.0
-"""A longer change of view in one sample, with no button held, was not made by hand."""
-LONGEST_MOVE_PX = 1e6
-ZOOM_BURST_GAP_MS = 200.0
-RESTING_STEP_PX = 10.0
-LEAST_CHANCE = 0.04
+STROKE_MS = 200
+"""About how long a stroke that is under way has left."""
+SLIP_CHANCE = 0.5
+SLIP_SHARE = 0.3
+"""The least slip of the hand on the navigator moves the view, by this share of a usual drag."""
+RENEWAL_PX = 20.0
+RENEWAL_SHARE = 0.3
+"""The forecast is kept until the cursor has moved this far, and by this share of its stroke."""
 # In standard deviations: from a normal's 10th to its 90th percentile, and `r90` of a round one.
 _P10_TO_P90 = 2.563
 _R90 = 2.146
-
-
-@dataclass
-class _Pan:
-    """A pan under way. One whose gesture is `hover` is made by keys, or by a flick."""
-
-    gesture: Gesture
-    cues: Cues
-    view_moved: complex
-    cursor_moved: complex = 0j
+_USUAL_HABITS = Habits()
 
 
 class ViewForecaster:
     """Follows one session's view, beside the predictor that follows its cursor."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Predictor, habits: Habits = _USUAL_HABITS) -> None:
         self._predictor = predictor
         self._stroke = predictor.stroke if isinstance(predictor, StrokePredictor) else lambda: None
-        self._pan_habits, self._zoom_habits = PanHabits(), ZoomHabits()
-        self._view: View | None = None
-        self._cursor = 0j
-        self._pan: _Pan | None = None
-        self._last_pan = self._hover = 0j
-        self._drags_canvas = True
-        self._zoom_burst, self._zoomed_at = 1.0, 0.0
+        self._tracker = ActTracker()
+        self._next_act = NextAct(RunningHabits(habits))
+        self._moves: list[Move] = []
+        self._made_for: tuple[complex, bool, float] = (0j, False, math.nan)
 
     def forecast(self, sample: Sample, gesture: Gesture, view: View) -> list[Move]:
-        """Take in a sample that the predictor has just observed, and give the view's moves."""
-        cursor = complex(sample.x - view.width / 2, sample.y - view.height / 2)
-        cursor_step = cursor - self._cursor if self._view else 0j
-        before = self._view or view
-        self._view, self._cursor = view, cursor
-        zoomed = self._follow_zoom(sample.t, view.zoom / before.zoom)
-        self._follow_pan(gesture, view, 0j if zoomed else before.offset_of(view), cursor_step)
+        """Take in a sample that the predictor has just observed, and give the view's moves.
 
-        pan = self._pan
-        if pan is None:
-            moves = self._pan_habits.next_pans(self._cues(view, cursor))
-            if abs(cursor_step) < RESTING_STEP_PX:
-                moves += self._zooms_about(cursor)
-        elif abs(pan.view_moved) < SHORTEST_PAN_PX:
-            moves = self._pan_habits.next_pans(pan.cues)
-        else:
-            cues = Cues(pan.view_moved, 0j if self._drags_canvas else None)
-            moves = self._rest_of_pan(pan, view) + self._pan_habits.next_pans(cues)
-        return [move for move in moves if move.chance >= LEAST_CHANCE]
+        The list may be given again, so it must not be changed.
+        """
+        tracker = self._tracker
+        ended = tracker.observe(sample.t, sample.x, sample.y, gesture, view)
+        if ended:
+            self._next_act.learn(ended)
+        pan = tracker.pan
+        is_panning = pan is not None and abs(pan.view_moved) >= SHORTEST_PAN_PX
+        stroke = pan.view_moved if pan and is_panning else tracker.hover
 
-    def _follow_zoom(self, t: float, step: float) -> bool:
-        if self._zoom_burst != 1 and not 0 <= t - self._zoomed_at < ZOOM_BURST_GAP_MS:
-            self._zoom_habits.learn(self._zoom_burst)
-            self._zoom_burst = 1.0
-        if math.isclose(step, 1, rel_tol=1e-3):
-            return False
-        self._zoom_burst *= step
-        self._zoomed_at, self._hover = t, 0j
-        return True
+        old_stroke, was_panning, old_zoom = self._made_for
+        if (
+            ended
+            or is_panning != was_panning
+            or not abs(view.zoom - old_zoom) < 1e-3 * view.zoom
+            or abs(stroke - old_stroke) > max(RENEWAL_PX, RENEWAL_SHARE * abs(stroke))
+        ):
+            under_way = pan if is_panning else tracker.zoom
+            self._moves = self._next_act.moves(view.zoom, tracker.cursor, tracker.hover, under_way)
+            self._made_for = stroke, is_panning, view.zoom
+        if pan and gesture == "navigator":
+            return self._rest_of_navigator_drag(pan) + self._moves
+        return self._moves
 
-    def _follow_pan(
-        self, gesture: Gesture, view: View, step: complex, cursor_step: complex
-    ) -> None:
-        if gesture == "hover" and not 1 <= abs(step) <= JUMP_SCREENS * max(view.width, view.height):
-            step = 0j
-        at_rest = gesture == "hover" and not step
-        if pan := self._pan:
-            pan.view_moved += step
-            pan.cursor_moved += cursor_step
-            if at_rest or gesture != pan.gesture:
-                self._finish(pan)
-        elif at_rest:
-            self._hover += cursor_step
-        else:
-            # The cursor's step to this sample is hover, but for the part that has dragged the view.
-            self._hover += cursor_step + step
-            self._drags_canvas = gesture == "canvas"
-            self._pan = _Pan(gesture, self._cues(view, self._cursor + step), step)
-
-    def _finish(self, pan: _Pan) -> None:
-        if abs(pan.view_moved) >= SHORTEST_PAN_PX:
-            self._pan_habits.learn(pan.cues, pan.view_moved)
-            self._zoom_habits.learn(1)
-            self._last_pan = pan.view_moved
-        self._pan, self._hover = None, 0j
-
-    def _cues(self, view: View, cursor: complex) -> Cues:
-        if not self._drags_canvas:
-            return Cues(self._last_pan)
-        x, y = 2 * cursor.real / view.width, 2 * cursor.imag / view.height
-        inside = max(abs(x), abs(y)) <= 1
-        return Cues(self._last_pan, self._hover, complex(x, y) if inside else 0j)
-
-    def _rest_of_pan(self, pan: _Pan, view: View) -> list[Move]:
-        if pan.gesture == "hover":
-            return []
-        if pan.gesture != "navigator":
-            rest, stretch = self._cursor_ahead()
-            if (rest * pan.view_moved.conjugate()).real > 0:
-                return []  # The cursor is expected to come back, which it does with the button up.
-            room = view.room(self._cursor, unit(rest))
-            return _stroke_move(-unit(rest) * min(abs(rest), room), stretch)
-        # The least slip of the hand on the navigator moves the view by tiles, and any way.
-        slip = Move(1.0, complex(self._pan_habits.usual_px), ANY_DIRECTION, LENGTH_STRETCH)
+    def _rest_of_navigator_drag(self, pan: Pan) -> list[Move]:
+        slip_px = SLIP_SHARE * self._next_act.navigator_px(pan.zoom)
+        slip = pan_move(SLIP_CHANCE, slip_px, ANY_DIRECTION, PAN_STRETCH, STROKE_MS)
         rest, stretch = self._stroke_end()
-        gain = abs(pan.view_moved) / max(abs(pan.cursor_moved), 1)
-        return [*_stroke_move(rest * gain, stretch), slip]
+        rest *= abs(pan.view_moved) / max(abs(pan.cursor_moved), 1)
+        if abs(rest) < 1:
+            return [slip]
+        rest = unit(rest) * min(abs(rest), LONGEST_MOVE_PX)
+        return [pan_move(1, rest, STROKE_SPREAD, min(max(stretch, 0.3), 1.5), STROKE_MS), slip]
 
-    def _cursor_ahead(self) -> tuple[complex, float]:
-        """Give the cursor's coming displacement, and the deviation of its length's logarithm."""
+    def _stroke_end(self) -> tuple[complex, float]:
+        """Give the cursor's way to the stroke's end, and the deviation of its length's logarithm.
+
+        A predictor that knows nothing of strokes is asked for the next half second.
+        """
+        if stroke := self._stroke():
+            short, median, long = stroke.remaining_px
+            stretch = math.log((long + 1) / (short + 1)) / _P10_TO_P90
+            return complex(*stroke.heading) * median, stretch
         (ahead,) = self._predictor.predict((STROKE_HORIZON_MS,))
         rest = complex(ahead.dx, ahead.dy)
         return rest, math.log1p(ahead.r90 / _R90 / (abs(rest) + 1))
-
-    def _stroke_end(self) -> tuple[complex, float]:
-        """Give the same to the very end of the stroke, where the predictor can say."""
-        stroke = self._stroke()
-        if stroke is None:
-            return self._cursor_ahead()
-        short, median, long = stroke.remaining_px
-        return complex(*stroke.heading) * median, math.log((long + 1) / (short + 1)) / _P10_TO_P90
-
-    def _zooms_about(self, cursor: complex) -> list[Move]:
-        return [
-            Move(chance, cursor * (1 - 1 / factor), 0.0, LENGTH_STRETCH, factor)
-            for chance, factor in self._zoom_habits.next_zooms()
-            if chance
-        ]
-
-
-def _stroke_move(shift: complex, stretch: float) -> list[Move]:
-    if abs(shift) < 1:
-        return []
-    shift = unit(shift) * min(abs(shift), LONGEST_MOVE_PX)
-    return [Move(1.0, shift, STROKE_SPREAD, min(max(stretch, 0.3), 1.5))]

@@ -5,7 +5,7 @@ Screen vectors are complex numbers here, `x + y·1j` in CSS pixels: they add, tu
 
 import cmath
 import math
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 Gesture = Literal["hover", "canvas", "navigator", "touch"]
 
@@ -32,24 +32,46 @@ class View(NamedTuple):
         offset *= cmath.rect(self.zoom, math.radians(self.rotation))
         return -offset.conjugate() if self.flip else offset
 
-    def room(self, start: complex, heading: complex) -> float:
-        """Give the distance from a point, measured from the centre, to the edge along a heading."""
-        axes = ((self.width, start.real, heading.real), (self.height, start.imag, heading.imag))
-        distances = [(math.copysign(size / 2, step) - at) / step for size, at, step in axes if step]
-        return max(min(distances, default=0.0), 0.0)
 
-
-class Move(NamedTuple):
-    """One way that the view may go next. Moves do not exclude each other."""
+class Move(TypedDict):
+    """One way that the view may go next, rounded as it is sent. docs/protocol.md has the fields."""
 
     chance: float
-    shift: complex
-    """The median displacement of the view's centre."""
+    dx: int
+    dy: int
     spread: float
-    """The standard deviation of its direction, in radians."""
     stretch: float
-    """The standard deviation of the logarithm of its length."""
-    zoom: float = 1.0
+    zoom: float
+    ms: NotRequired[int]
+    about: NotRequired[Literal["cursor", "centre"]]
+
+
+def pan_move(chance: float, shift: complex, spread: float, stretch: float, ms: float) -> Move:
+    # Dividing a whole number is quicker than round(number, 2).
+    return {
+        "chance": round(chance * 100) / 100,
+        "dx": round(shift.real),
+        "dy": round(shift.imag),
+        "spread": round(spread * 100) / 100,
+        "stretch": round(stretch * 10) / 10,
+        "zoom": 1,
+        "ms": round(ms),
+    }
+
+
+def zoom_move(chance: float, octaves: float, stretch: float, cursor: complex | None) -> Move:
+    """Give a zoom about the cursor, or with none about the centre."""
+    zoom = round(2**octaves * 100) / 100
+    shift = (cursor or 0j) * (1 - 1 / zoom)
+    return {
+        "chance": round(chance * 100) / 100,
+        "dx": round(shift.real),
+        "dy": round(shift.imag),
+        "spread": 0,
+        "stretch": round(stretch * 10) / 10,
+        "zoom": zoom,
+        "about": "centre" if cursor is None else "cursor",
+    }
 
 
 def unit(vector: complex) -> complex:

@@ -126,18 +126,6 @@ export function shareShown(tile, view, dx = 0, dy = 0) {
 }
 
 /**
- * How far the view must move to touch a tile; zero for one that it shows.
- * @param {PlacedTile} tile
- * @param {View} view
- */
-export function gapPx(tile, view) {
-  return Math.hypot(
-    Math.max(Math.abs(tile.screenX) - tile.halfWidth - view.width / 2, 0),
-    Math.max(Math.abs(tile.screenY) - tile.halfHeight - view.height / 2, 0),
-  );
-}
-
-/**
  * A number that names a tile, for pyramids of up to 2^23 tiles a side. Up to 4,096 tiles a side it
  * fits in 30 bits, and a Map finds such keys much faster.
  * @param {number} level

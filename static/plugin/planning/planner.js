@@ -1,204 +1,134 @@
-/** Decides which tiles of one image are wanted now, and in what order. */
+/** Decides which tiles of one image are wanted now, and in what order. docs/prefetching.md says how. */
 
-import { neededTiles, ranked, ringTiles } from "./certain.js";
-import { gainPerWaste, raysOf } from "./chances.js";
-import { between, screenOffset, shareShown, shifted, tileSizePx, tilesInView } from "./geometry.js";
+import { Futures, PAN_MOMENTUM_MS, ZOOM_MOMENTUM_MS } from "./futures.js";
+import { History, isSameView } from "./history.js";
+import { TileSizes } from "./sizes.js";
+import { PRICES, TUNING } from "./tuning.js";
+import { usualMoves } from "./usual-moves.js";
+import { Valuer } from "./worth.js";
 
-/** @import { Ray } from "./chances.js" */
-/** @import { PlacedTile } from "./geometry.js" */
-/** @import { Forecast, LinkEstimate, Move, PlannedTile, Pyramid, Situation, View } from "./types.js" */
+/** @import { Place, PlannedTile, Pyramid, Situation, View } from "./types.js" */
 
-/** Chosen in the blur benchmark's simulator, on other people than those it reports on. */
-export const TUNING = {
-  /** The budget: the least gain for which a tile is fetched. A lower price buys more tiles. */
-  price: 0.65,
-  /** How far off a tile can wait: this much, and more for each ms that the link makes it wait. */
-  leadPx: 200,
-  leadPxPerMs: 1.5,
-  /** How far the view moves on while a late tile loads. */
-  latePx: 220,
-  /** How far a forecast is trusted when it says that a tile will not be wasted. */
-  sureness: 0.8,
-  /** The target's latest movement goes on with this chance, for this many times as far. */
-  momentumChance: 0.6,
-  momentumReach: 3,
-  /** A zoom needs a screenful at once, so each of its tiles is awaited this much longer. */
-  zoomGain: 2.8,
-};
-
-const MOMENTUM_MS = 100;
-const RING_TILES = 1;
-/** A service that takes this much longer than the link gives too little warning to go without ring. */
+/** The link at which a budget has its listed price: 10 Mbit/s. */
+const USUAL_BYTES_PER_MS = 1250;
+/** A service that takes this much longer than the link gives too little warning to be followed. */
 const TOO_LATE_MS = 400;
-const DEEPEST_GUESS_TILES = 4;
-const LEAD_STEP_PX = 50;
-const TARGET_MEMORY_MS = 2000;
-const USUAL_TILE_BYTES = 15_000;
-const SIZE_SMOOTHING = 0.05;
-/** Stops on the way to a zoom's median end, and the chance that it gets as far as each. */
-const ZOOM_STOPS = [
-  { share: 0.5, reached: 0.9 },
-  { share: 1, reached: 0.5 },
-];
-const NOT_MOVED = { dx: 0, dy: 0 };
+/** An animation, or tiles that arrive, renew the plan no more often than this. */
+const ANIMATION_GAP_MS = 45;
+const ARRIVAL_GAP_MS = 90;
+/** While the view moves, a plan is kept this long unless the target has moved this far. */
+const DRAG_GAP_MS = 28;
+const DRAG_SLACK_PX = 60;
+
+/**
+ * @typedef {object} LastPlan
+ * @property {number} now
+ * @property {View} current
+ * @property {View} target
+ * @property {boolean} isMoving Whether an animation was under way, so that more calls will follow.
+ * @property {unknown[]} causes A change in any of these calls for a new plan.
+ * @property {PlannedTile[]} tiles
+ */
 
 export class Planner {
-  #pyramid;
   #tuning;
-  /** @type {{now: number, target: View}[]} Recent targets, to place a forecast that comes late. */
-  #targets = [];
-  /** @type {Map<number, number>} The usual size of a tile, by level. */
-  #bytes = new Map();
+  #prices;
+  #history = new History();
+  #sizes = new TileSizes();
+  #futures;
+  #valuer;
   #newest = { t: NaN, lateMs: 0 };
-  #last = { question: "", tiles: /** @type {PlannedTile[]} */ ([]) };
+  #hasArrivals = false;
+  /** @type {LastPlan | null} */
+  #last = null;
 
   /** @param {Pyramid} pyramid */
-  constructor(pyramid, tuning = TUNING) {
-    this.#pyramid = pyramid;
+  constructor(pyramid, tuning = TUNING, prices = PRICES) {
     this.#tuning = tuning;
+    this.#prices = prices;
+    this.#futures = new Futures(pyramid, tuning);
+    this.#valuer = new Valuer(pyramid, this.#sizes, tuning);
   }
 
   /**
-   * Notes the size of a downloaded tile.
-   * @param {number} level
+   * @param {Place} tile
    * @param {number} bytes
    */
-  sized(level, bytes) {
-    const usual = this.#bytes.get(level) ?? USUAL_TILE_BYTES;
-    this.#bytes.set(level, usual + (bytes - usual) * SIZE_SMOOTHING);
+  arrived(tile, bytes) {
+    this.#sizes.note(tile, bytes);
+    this.#hasArrivals = true;
   }
 
   /**
-   * Every tile that is wanted now, held or not, best first.
+   * Every tile that is wanted now, held or not, best first. It is the last array again if too
+   * little has changed.
    * @param {Situation} situation
-   * @returns {PlannedTile[]}
    */
   plan(situation) {
-    const { now, target, forecast, link } = situation;
-    this.#targets.push({ now, target });
-    while (this.#targets[1]?.now < now - TARGET_MEMORY_MS) this.#targets.shift();
-    if (forecast && forecast.t !== this.#newest.t) {
-      this.#newest = { t: forecast.t, lateMs: now - forecast.t - link.roundTripMs };
-    }
-    const needsRing = !forecast || this.#newest.lateMs > TOO_LATE_MS;
-    const guesses = [
-      ...(forecast ? this.#forecastTiles(situation, forecast) : []),
-      ...(needsRing ? ringTiles(this.#pyramid, target, RING_TILES) : []),
+    const { now, current, target, cursor, budget, chanceShown } = situation;
+    const history = this.#history;
+    history.note(now, target, cursor);
+    const forecast = this.#timelyForecast(situation);
+    const isCursorMoving = history.isCursorMoving(now);
+    const isMoving = !isSameView(current, target, 1);
+    const causes = [
+      history.target,
+      history.targetAt(now - PAN_MOMENTUM_MS) === history.target,
+      now - history.zoomedAt < ZOOM_MOMENTUM_MS,
+      isCursorMoving || history.cursor,
+      isMoving,
+      forecast,
+      budget,
+      chanceShown,
     ];
-    return ranked(neededTiles(this.#pyramid, situation), guesses);
-  }
+    if (this.#last && !this.#isStale(this.#last, causes, situation)) return this.#last.tiles;
 
-  /**
-   * @param {Situation} situation
-   * @param {Forecast} forecast
-   */
-  #forecastTiles({ now, target, link }, { t, view: { moves } }) {
-    const before = this.#targetAt(now - MOMENTUM_MS);
-    const leadPx = this.#leadPx(target, link);
-    // While the springs settle, frame after frame asks the same question.
-    const question = JSON.stringify([t, target, before, Math.round(leadPx / LEAD_STEP_PX)]);
-    if (question === this.#last.question) return this.#last.tiles;
-
-    const origin = this.#targetAt(t);
-    const done = screenOffset(origin, target);
-    const rays = [
-      ...moves.filter((move) => move.zoom === 1).flatMap((move) => raysOf(move, done)),
-      ...raysOf(this.#momentum(before, target), NOT_MOVED),
-    ];
-    const zooms = moves.filter((move) => move.zoom !== 1);
-    const tiles = [
-      ...this.#panTiles(target, rays, leadPx),
-      ...zooms.flatMap((move) => this.#zoomTiles(target, origin, move)),
-    ];
-    this.#last = { question, tiles };
+    const tiles = this.#tiles({ ...situation, forecast });
+    this.#last = { now, current: { ...current }, target: history.target, isMoving, causes, tiles };
+    this.#hasArrivals = false;
     return tiles;
   }
 
   /**
-   * Grows with the time that the link takes to bring a row and a column of tiles.
-   * @param {View} target
-   * @param {LinkEstimate} link
+   * @param {LastPlan} last
+   * @param {unknown[]} causes
+   * @param {Situation} situation
    */
-  #leadPx(target, link) {
-    const edgeTiles = (target.width + target.height) / tileSizePx(this.#pyramid, target);
-    const waitMs = link.roundTripMs + (edgeTiles * this.#tileBytes(target)) / link.bytesPerMs;
-    return this.#tuning.leadPx + this.#tuning.leadPxPerMs * waitMs;
-  }
-
-  /**
-   * @param {View} target
-   * @param {Ray[]} rays
-   * @param {number} leadPx
-   */
-  #panTiles(target, rays, leadPx) {
-    const pace = { ...this.#tuning, leadPx };
-    const depthPx = DEEPEST_GUESS_TILES * tileSizePx(this.#pyramid, target);
-    return this.#worthFetching(tilesInView(this.#pyramid, target, depthPx), (tile) =>
-      shareShown(tile, target) > 0 ? 0 : gainPerWaste(tile, target, rays, pace),
+  #isStale(last, causes, { now, current, target }) {
+    const isSoon = now > last.now && now - last.now < DRAG_GAP_MS;
+    if (isSoon && last.isMoving && isSameView(target, last.target, DRAG_SLACK_PX)) return false;
+    return (
+      causes.some((cause, index) => cause !== last.causes[index]) ||
+      (now - last.now >= ANIMATION_GAP_MS && !isSameView(current, last.current, 4)) ||
+      (now - last.now >= ARRIVAL_GAP_MS && this.#hasArrivals)
     );
   }
 
-  /**
-   * The target's latest movement, carried on: it is known a round trip before any forecast of it.
-   * @param {View} before
-   * @param {View} target
-   * @returns {Move}
-   */
-  #momentum(before, target) {
-    const { momentumChance, momentumReach } = this.#tuning;
-    const { dx, dy } = before.zoom === target.zoom ? screenOffset(before, target) : NOT_MOVED;
-    return {
-      chance: momentumChance,
-      dx: dx * momentumReach,
-      dy: dy * momentumReach,
-      spread: 0.2,
-      stretch: 0.8,
-      zoom: 1,
-    };
-  }
-
-  /**
-   * @param {View} target
-   * @param {View} origin
-   * @param {Move} move
-   */
-  #zoomTiles(target, origin, move) {
-    const median = { ...shifted(origin, move.dx, move.dy), zoom: origin.zoom * move.zoom };
-    return ZOOM_STOPS.flatMap(({ share, reached }) => {
-      const view = between(origin, median, share);
-      const cost = this.#tileBytes(view) / this.#tileBytes(target);
-      const gain = (this.#tuning.zoomGain * move.chance * reached) / cost;
-      return this.#worthFetching(
-        tilesInView(this.#pyramid, view),
-        (tile) => gain * shareShown(tile, view),
-      );
-    });
-  }
-
-  /** @param {number} time */
-  #targetAt(time) {
-    return (this.#targets.findLast(({ now }) => now <= time) ?? this.#targets[0]).target;
-  }
-
-  /** @param {View} view */
-  #tileBytes({ zoom }) {
-    return this.#bytes.get(this.#pyramid.levelAt(zoom)) ?? USUAL_TILE_BYTES;
-  }
-
-  /**
-   * @param {PlacedTile[]} tiles
-   * @param {(tile: PlacedTile) => number} gainOf
-   */
-  #worthFetching(tiles, gainOf) {
-    /** @type {PlannedTile[]} */
-    const planned = [];
-    for (const tile of tiles) {
-      const gain = gainOf(tile);
-      if (gain >= this.#tuning.price) {
-        const { level, x, y } = tile;
-        planned.push({ level, x, y, tier: "forecast", worth: gain / (1 + gain) });
-      }
+  /** @param {Situation} situation */
+  #timelyForecast({ now, forecast, link }) {
+    if (forecast && forecast.t !== this.#newest.t) {
+      this.#newest = { t: forecast.t, lateMs: now - forecast.t - link.roundTripMs };
     }
-    return planned;
+    return this.#newest.lateMs > TOO_LATE_MS ? null : forecast;
+  }
+
+  /** @param {Situation} situation */
+  #tiles(situation) {
+    const { now, current, target, forecast, link, cursor } = situation;
+    const { budget = "balanced", chanceShown = 1 } = situation;
+    const futures = this.#futures;
+    const history = this.#history;
+    futures.begin(target, link);
+    if (chanceShown < 1) futures.addHidden(chanceShown);
+    else {
+      futures.addMomentum(history, now, cursor?.gesture === "navigator");
+      futures.addPath(current);
+      if (forecast)
+        futures.addMoves(forecast.view.moves, history.targetAt(forecast.t), history, now);
+      else futures.addMoves(usualMoves(history), target, history, now);
+      futures.finish();
+    }
+    const scarcity = (USUAL_BYTES_PER_MS / link.bytesPerMs) ** this.#tuning.congestion;
+    return this.#valuer.tiles(futures, situation, (this.#prices[budget] * scarcity) / 1e6);
   }
 }

@@ -29,8 +29,11 @@
  * @property {number} dx The median displacement of the view's centre, in screen pixels.
  * @property {number} dy
  * @property {number} spread The standard deviation of its direction, in radians.
- * @property {number} stretch The standard deviation of the logarithm of its length.
+ * @property {number} stretch The standard deviation of the logarithm of its length. A zoom's
+ *   length is in octaves.
  * @property {number} zoom The factor by which the zoom changes.
+ * @property {number} [ms] How long a move of the median length takes.
+ * @property {"cursor" | "centre"} [about] The point that a zoom keeps still.
  */
 
 /** @typedef {{t: number, view: {moves: Move[]}}} Forecast A `prediction` message. */

@@ -1,10 +1,9 @@
 /** Runs a planner for one image, and tells it which of the image's tiles are already here. */
 
-import { tileSizePx, tilesInView } from "../planning/geometry.js";
 import { pyramidOf } from "./geometry.js";
 
 /**
- * @import { PlannedTile, Pyramid, Situation, TilePlanner, View } from "../planning/types.js"
+ * @import { Pyramid, Situation, TilePlanner } from "../planning/types.js"
  * @import { Plan } from "../tiles/demand.js"
  * @import { TileSet } from "../tiles/tile-sets.js"
  *
@@ -50,7 +49,7 @@ export class ImagePlanner {
     set.planner = this.#planner;
     this.#chooseLevels(zoom);
     const tiles = this.#planner.plan({ ...situation, stateOf: this.#stateOf });
-    return { set, tiles: [...tiles, ...this.#backdrop(situation.target)] };
+    return { set, tiles };
   }
 
   /** @param {number} zoom */
@@ -60,24 +59,5 @@ export class ImagePlanner {
     const scale = source.getLevelScale(level) / BACKDROP_DOWNSAMPLE;
     while (level > baseLevel && source.getLevelScale(level) > scale) level -= 1;
     this.backdropLevel = level;
-  }
-
-  /**
-   * List the coarse tiles round a view, which turn a miss from a flat smear into a soft picture.
-   *
-   * @param {View} view
-   * @returns {PlannedTile[]}
-   */
-  #backdrop(view) {
-    const level = this.backdropLevel;
-    if (level <= this.#set.baseLevel) return [];
-    const coarse = { ...this.pyramid, levelAt: () => level };
-    return tilesInView(coarse, view, tileSizePx(coarse, view) / 4).map(({ x, y }) => ({
-      level,
-      x,
-      y,
-      tier: "backdrop",
-      worth: 0,
-    }));
   }
 }

@@ -1,4 +1,3 @@
-import cmath
 import json
 import math
 
@@ -8,116 +7,36 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from foreslide.app.prediction import view_messages
-from foreslide.filters.cursor.predictor import Displacement, Sample, StrokeEstimate
+from foreslide.filters.cursor.predictor import Sample
 from foreslide.filters.view.forecast import ViewForecaster
-from foreslide.filters.view.geometry import View
-
-
-class Steady:
-    """A plain predictor that always expects the same displacement."""
-
-    def __init__(self, shift=0j):
-        self.shift = shift
-
-    def observe(self, sample):
-        pass
-
-    def predict(self, horizons_ms):
-        return [Displacement(ms, self.shift.real, self.shift.imag, 40) for ms in horizons_ms]
-
-
-class Stroking(Steady):
-    def stroke(self):
-        return StrokeEstimate(0, 1, 0, 0, 0, 1, 1, heading=(0, 1), remaining_px=(40, 80, 160))
-
-
-class Viewer:
-    """Moves a view as OpenSeadragon does, and keeps the newest forecast."""
-
-    def __init__(self, predictor=None, **view):
-        self.forecaster = ViewForecaster(predictor or Steady())
-        self.view = View(50_000, 50_000, 0.5, 1600, 1000)._replace(**view)
-        self.cursor, self.t = 800 + 500j, 0
-        self.step("hover")
-
-    def step(self, gesture, cursor=0j, view=0j):
-        old = self.view
-        shift = (-view.conjugate() if old.flip else view) / cmath.rect(
-            old.zoom, math.radians(old.rotation)
-        )
-        self.view = old._replace(x=old.x + shift.real, y=old.y + shift.imag)
-        self.cursor += cursor
-        self.t += 100
-        sample = Sample(self.t, self.cursor.real, self.cursor.imag)
-        self.moves = self.forecaster.forecast(sample, gesture, self.view)
-
-    def pan(self, shift, gesture="canvas", gain=-1, release=True):
-        self.step(gesture)
-        for _ in range(4):
-            self.step(gesture, shift / 4 / gain, shift / 4)
-        if release:
-            self.step("hover")
-
-    def hover(self, shift):
-        for _ in range(2):
-            self.step("hover", shift / 2)
-
-    def wheel(self, factor):
-        for _ in range(2):
-            self.view = self.view._replace(zoom=self.view.zoom * math.sqrt(factor))
-            self.step("hover")
-        for _ in range(3):
-            self.step("hover")
-
-    def chance_towards(self, direction):
-        return sum(
-            move.chance
-            for move in self.moves
-            if move.zoom == 1
-            and move.spread < 0.5
-            and abs(cmath.phase(move.shift / direction)) < 0.4
-        )
+from foreslide.filters.view.habits import Habits
+from tests.filters.view.viewer import Steady, Stroking, Viewer
 
 
 @pytest.mark.parametrize(
     "turned", [{}, {"rotation": 37}, {"flip": True}, {"rotation": 90, "flip": True}]
 )
 @pytest.mark.parametrize("gesture", ["canvas", "touch"])
-def test_a_drag_goes_on_along_the_screen(turned, gesture):
-    viewer = Viewer(Steady(-200 - 100j), **turned)
+def test_the_next_drag_goes_the_same_way_along_the_screen(turned, gesture):
+    viewer = Viewer(**turned)
     viewer.pan(100 + 50j, gesture, release=False)
-    assert viewer.chance_towards(100 + 50j) > 1.1, "this stroke, and the next"
-    assert viewer.chance_towards(-100 - 50j) < 0.2
+    assert viewer.chance_towards(100 + 50j) > 2 * viewer.chance_towards(-100 - 50j)
 
 
-def test_the_edge_of_the_viewer_bounds_a_drag():
-    viewer = Viewer(Steady(-300))
-    viewer.hover(-680)
-    viewer.pan(100, release=False)
-    assert abs(viewer.moves[0].shift) == pytest.approx(20, abs=2)
-
-
-@pytest.mark.parametrize(
-    ("predictor", "gesture", "gain", "expected"),
-    [
-        (Steady(-60), "canvas", -1, 60),
-        (Steady(-60), "touch", -1, 60),
-        (Steady(60), "navigator", 40, 2400),
-        (Stroking(60), "navigator", 40, 3200j),
-    ],
-)
-def test_the_rest_of_the_stroke_moves_the_view_as_its_gesture_does(
-    predictor, gesture, gain, expected
-):
+@pytest.mark.parametrize(("predictor", "expected"), [(Steady(60), 2400), (Stroking(60), 3200j)])
+def test_a_navigator_drag_ends_where_the_stroke_does(predictor, expected):
     viewer = Viewer(predictor)
-    viewer.pan(400, gesture, gain, release=False)
-    assert viewer.moves[0].shift == pytest.approx(expected)
+    viewer.pan(400, "navigator", gain=40, release=False)
+    assert (viewer.moves[0].chance, viewer.moves[0].shift) == (1, expected)
 
 
-def test_the_coming_return_stroke_is_no_move_of_the_view():
-    viewer = Viewer(Steady(300))
-    viewer.pan(400, release=False)
-    assert viewer.chance_towards(-1) < 0.1
+def test_navigator_drags_are_as_long_on_the_slide_at_any_zoom():
+    viewer = Viewer()
+    for _ in range(20):
+        viewer.pan(3000, "navigator", gain=40)
+    assert abs(viewer.moves[0].shift) == pytest.approx(3000, rel=0.15)
+    viewer.zoom(0.5)
+    assert max(abs(move.shift) for move in viewer.pans) == pytest.approx(1500, rel=0.15)
 
 
 def test_a_long_habit_can_be_unlearned():
@@ -134,9 +53,9 @@ def test_a_return_stroke_announces_the_next_pan_even_a_turn():
     for _ in range(3):
         viewer.hover(300)
         viewer.pan(300)
-    assert sum(move.chance for move in viewer.moves) < 0.3
+    assert sum(move.chance for move in viewer.pans) < 0.3
     viewer.hover(300j)
-    assert viewer.chance_towards(1j) > 0.6
+    assert viewer.chance_towards(1j) > 0.4
 
 
 def test_return_strokes_that_mislead_come_to_be_ignored():
@@ -160,19 +79,11 @@ def test_a_finger_gives_no_warning_so_its_habit_is_expected_at_once(way):
     assert abs(viewer.moves[0].shift) == pytest.approx(330, abs=30)
 
 
-def test_the_cursor_at_an_edge_has_room_to_drag_only_one_way():
-    viewer = Viewer()
-    viewer.hover(-700j / 2)
-    viewer.pan(0)
-    (move,) = viewer.moves
-    assert cmath.phase(move.shift) == pytest.approx(-math.pi / 2)
-
-
 def test_keys_pan_too():
     viewer = Viewer()
     for _ in range(3):
         viewer.step("hover", view=-40j)
-    assert viewer.chance_towards(-1j) > 0.4
+    assert viewer.chance_towards(-1j) > 2 * viewer.chance_towards(1j)
 
 
 @pytest.mark.parametrize("act", [lambda v: v.step("hover", view=1e5), lambda v: v.pan(8)])
@@ -180,22 +91,51 @@ def test_a_jump_or_a_click_is_no_pan(act):
     viewer = Viewer()
     act(viewer)
     viewer.step("hover")
-    assert all(move.spread > 1 for move in viewer.moves)
+    assert all(move.spread > 1 for move in viewer.pans)
 
 
-def test_someone_who_zooms_in_is_expected_to_again_where_the_cursor_rests():
+def test_a_reading_starts_with_a_zoom_in_and_turns_back_when_deep():
     viewer = Viewer(zoom=0.01)
-    assert all(move.zoom == 1 for move in viewer.moves)
+    assert viewer.chance_of_zoom(1) > 0.2 > 10 * viewer.chance_of_zoom(-1)
     for _ in range(3):
-        viewer.wheel(2)
+        viewer.zoom(4.6)
+    assert viewer.chance_of_zoom(-1) > 2 * viewer.chance_of_zoom(1)
+
+
+@pytest.mark.parametrize(("about", "steps", "shift"), [("cursor", 3, 200), ("centre", 1, 0)])
+def test_the_next_zoom_is_made_as_the_last_ones_were(about, steps, shift):
+    viewer = Viewer(zoom=0.05)
     viewer.hover(400)
-    assert all(move.zoom == 1 for move in viewer.moves)
-    viewer.step("hover")
-    (zoom,) = (move for move in viewer.moves if move.zoom != 1)
-    assert (zoom.zoom, zoom.shift, zoom.chance) == pytest.approx((2, 200, 0.5))
-    for _ in range(8):
-        viewer.pan(100)
-    assert all(move.chance < 0.25 for move in viewer.moves if move.zoom != 1)
+    for way in [1, 1, -1, -1] * 6:
+        viewer.zoom(2**way, steps, about_centre=about == "centre")
+    zoom = max((move for move in viewer.moves if move.zoom > 1), key=lambda move: move.chance)
+    assert zoom.about == about
+    assert (zoom.zoom, zoom.shift) == pytest.approx((2, shift), rel=0.03)
+    assert zoom.stretch <= 0.2
+
+
+def test_zooms_are_no_longer_expected_of_someone_who_only_pans():
+    viewer = Viewer(zoom=0.1)
+    viewer.zoom(2)
+    assert viewer.chance_of_zoom(1) + viewer.chance_of_zoom(-1) > 0.25
+    for _ in range(25):
+        viewer.pan(100, "touch")
+    assert viewer.chance_of_zoom(1) + viewer.chance_of_zoom(-1) == 0
+
+
+def test_someone_who_alternates_is_expected_to_go_on_alternating():
+    viewer = Viewer(zoom=0.1)
+    for way in [1, -1] * 5:
+        viewer.zoom(2**way)
+        after_zoom = sum(move.chance for move in viewer.pans)
+        viewer.pan(200, "touch")
+    assert after_zoom > 0.7
+    assert viewer.chance_of_zoom(1) > 0.5
+
+
+def test_a_session_starts_from_the_habits_that_it_is_given():
+    viewer = Viewer(habits=Habits(log_pan_px=math.log(123)))
+    assert abs(viewer.pans[0].shift) == 123
 
 
 def numbers(low, high):
@@ -225,7 +165,7 @@ def test_any_valid_input_gives_a_short_finite_forecast(steps):
         forecast = view_messages.ViewForecast.model_validate_json(
             json.dumps(forecast, allow_nan=False)
         )
-        assert len(forecast.moves) <= 10
+        assert len(forecast.moves) <= 16
         assert all(0 < m.chance <= 1 and m.stretch > 0 and m.zoom > 0 for m in forecast.moves)
 
 
@@ -236,9 +176,12 @@ def test_an_impossible_view_is_refused(bad):
 
 
 def test_a_held_button_with_no_gesture_is_a_canvas_drag():
-    forecaster = ViewForecaster(Steady(70j))
-    for step in range(3):
-        view = view_messages.View(x=-50 * step, y=0, zoom=1, width=900, height=900)
-        sample = Sample(100 * step, 50 * step, 400, buttons=1)
-        forecast = view_messages.forecast_view(forecaster, sample, None, view)
-    assert (0, -70) in [(move["dx"], move["dy"]) for move in forecast["moves"]]
+    def forecast(gesture):
+        forecaster = ViewForecaster(Steady())
+        for step in (0, 50, 100, 100):
+            view = view_messages.View(x=-step, y=0, zoom=1, width=900, height=900)
+            sample = Sample(0, step, 400, buttons=1)
+            moves = view_messages.forecast_view(forecaster, sample, gesture, view)
+        return moves
+
+    assert forecast(None) == forecast("canvas") != forecast("hover")

@@ -1,101 +1,128 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { plannerFactory } from "../../../benchmarks/blur/strategies.js";
-import { between, screenOffset, shifted } from "../../../static/plugin/planning/geometry.js";
+import {
+  between,
+  keyAt,
+  screenOffset,
+  shifted,
+  tilesInView,
+} from "../../../static/plugin/planning/geometry.js";
 import { Planner } from "../../../static/plugin/planning/planner.js";
+import {
+  HOME,
+  RIGHT,
+  SLOW,
+  TOP,
+  atLevel,
+  forecastOf,
+  nameOf,
+  plan,
+  pyramid,
+  span,
+  tier,
+} from "./situations.js";
 
-const TOP = 16;
-const pyramid = {
-  width: 51_200,
-  height: 51_200,
-  levelAt: (zoom) => Math.min(TOP, TOP + Math.floor(Math.log2(2 * zoom))),
-  tileSpan: (level) => [256 * 2 ** (TOP - level), 256 * 2 ** (TOP - level)],
-};
-/** Shows columns 98 to 101 and rows 98 to 101, the outer ones in part. */
-const HOME = { x: 25_600, y: 25_600, zoom: 1, width: 1000, height: 800 };
-const SLOW = { roundTripMs: 200, bytesPerMs: 1250 };
-const RIGHT = { chance: 0.9, dx: 600, dy: 0, spread: 0.1, stretch: 0.6, zoom: 1 };
+const NO_MOVES = forecastOf();
+/** Four times as far out as `HOME`, two levels below the top. */
+const WIDE = { ...HOME, zoom: 0.2 };
+const ZOOM_IN = { ...RIGHT, chance: 0.6, dx: 0, spread: 0, stretch: 0.3, zoom: 2 };
 
-const forecastOf = (...moves) => ({ t: 0, view: { moves } });
-const plan = (situation, planner = new Planner(pyramid)) => {
-  const target = situation.target ?? HOME;
-  return planner.plan({
-    now: 0,
-    current: target,
-    target,
-    forecast: null,
-    link: SLOW,
-    ...situation,
-  });
-};
-const tier = (tiles, name) => tiles.filter((tile) => tile.tier === name);
 const guesses = (situation, planner) => tier(plan(situation, planner), "forecast");
-const span = (tiles, axis) => [Math.min, Math.max].map((end) => end(...tiles.map((t) => t[axis])));
-const names = (tiles) => tiles.map(({ level, x, y }) => `${level}/${x}/${y}`);
+const sharpGuesses = (situation, planner) => atLevel(guesses(situation, planner), TOP);
+const mean = (tiles, axis) => tiles.reduce((sum, tile) => sum + tile[axis], 0) / tiles.length;
+const worthOf = (tiles, x, y) => tiles.find((tile) => tile.x === x && tile.y === y)?.worth ?? 0;
 
-describe("without a forecast", () => {
-  test("the plan is the view and one tile all round", () => {
-    const tiles = plan({});
-    assert.deepEqual(span(tier(tiles, "visible"), "x"), [98, 101]);
-    assert.equal(tier(tiles, "visible").length, 16);
-    assert.deepEqual(
-      [span(tiles, "x"), span(tiles, "y")],
-      [
-        [97, 102],
-        [97, 102],
-      ],
-    );
-    assert.equal(tiles.length, 36);
-    assert.deepEqual(span(tier(tiles, "ring").slice(0, 8), "y"), [98, 101], "the near sides first");
+describe("the view and its animation", () => {
+  test("what is on screen goes before any guess, and no tile is listed twice", () => {
+    const target = { ...HOME, x: HOME.x + 400 };
+    const sure = { ...RIGHT, chance: 1, dx: 2000 };
+    const tiles = plan({ current: HOME, target, forecast: forecastOf(sure, sure, sure) });
+    const firstGuess = tiles.findIndex((tile) => tile.tier === "forecast");
+    const first = tiles.slice(0, firstGuess).map(nameOf);
+    assert.ok(tilesInView(pyramid, target).every((tile) => first.includes(nameOf(tile))));
+    assert.equal(new Set(tiles.map(nameOf)).size, tiles.length);
+    assert.ok(tiles.every((tile, i) => tile.worth >= (tiles[i + 1]?.worth ?? 0)));
   });
+
+  for (const rotation of [0, 1, 37, 90, 135, 180, 290]) {
+    test(`every tile that shows at ${rotation}° is visible, whatever the price`, () => {
+      const target = { ...HOME, x: HOME.x + 13, y: HOME.y - 90, rotation };
+      const link = { ...SLOW, tileBytes: 1e9 };
+      const visible = tier(plan({ target, link, budget: "thrifty" }), "visible").map(nameOf);
+      const shows = (tile) =>
+        Array.from({ length: 17 * 17 }).some((_, i) => {
+          const point = {
+            x: (tile.x + (i % 17) / 16) * 256,
+            y: (tile.y + Math.floor(i / 17) / 16) * 256,
+          };
+          const { dx, dy } = screenOffset(target, point);
+          return Math.abs(dx) < 500 && Math.abs(dy) < 400;
+        });
+      const boxes = tilesInView(pyramid, target);
+      assert.deepEqual(
+        boxes.filter(shows).filter((tile) => !visible.includes(nameOf(tile))),
+        [],
+      );
+      assert.ok(visible.length <= boxes.length);
+    });
+  }
 
   test("nothing beyond the image is planned", () => {
     const corner = plan({ target: { ...HOME, x: 0, y: pyramid.height } });
-    assert.deepEqual(
-      [span(corner, "x"), span(corner, "y")],
-      [
-        [0, 2],
-        [197, 199],
-      ],
-    );
-    assert.deepEqual(plan({ target: { ...HOME, x: -5000 } }), []);
+    assert.deepEqual(span(tier(corner, "visible"), "y"), [198, 199]);
+    for (const { level, x, y } of corner) {
+      assert.ok(x >= 0 && y >= 0 && y * pyramid.tileSpan(level)[1] < pyramid.height);
+    }
+    assert.deepEqual(plan({ target: { ...HOME, x: -50_000 } }), []);
   });
 
-  test("a zoom under way is planned at the level where it ends", () => {
-    const tiles = plan({ current: { ...HOME, zoom: 0.45 }, target: HOME });
+  test("a level that a zoom will have left before its tiles come is not fetched for it", () => {
+    const tiles = plan({
+      current: { ...HOME, zoom: 0.26 },
+      link: { ...SLOW, roundTripMs: 300 },
+      forecast: NO_MOVES,
+    });
+    assert.ok(atLevel(tiles, TOP).length >= 16);
+    assert.ok(atLevel(tiles, TOP - 1).length <= 4, "only those that stand in");
+  });
+
+  test("on a long flight the destination goes before what is only passed", () => {
+    const target = { ...HOME, x: HOME.x + 10_240 };
+    const tiles = atLevel(plan({ current: HOME, target, forecast: NO_MOVES }), TOP);
+    assert.deepEqual(span(tiles.slice(0, 16), "x"), [138, 141]);
+    assert.ok(span(tiles, "x")[0] > 110);
+  });
+
+  test("coarse tiles go first while a screenful is missing, and not for a few tiles", () => {
+    const target = { ...HOME, zoom: 0.5, width: 1920, height: 1080 };
+    const [first] = plan({ target });
+    assert.ok(first.standsIn && first.level < TOP - 1);
+    const stateOf = (level, x, y) =>
+      level === TOP && (x !== 100 || y !== 100) ? "held" : "missing";
+    const tiles = plan({ target, stateOf, forecast: NO_MOVES });
     assert.deepEqual(span(tiles, "level"), [TOP, TOP]);
   });
 
-  test("tiles that will have left the screen before they arrive are left out", () => {
-    const tiles = plan({ current: HOME, target: { ...HOME, x: HOME.x + 10_240 } });
-    assert.deepEqual(tier(tiles, "visible"), []);
-    assert.ok(tiles[0].x >= 138, "the destination goes before what is only passed");
-    assert.ok(tier(tiles, "path").some(({ x }) => x < 130));
+  test("the sharpest tile that is held stands in, and nothing coarser is fetched", () => {
+    const stateOf = (level) => (level === TOP - 2 ? "held" : "missing");
+    const standIns = plan({ stateOf, forecast: NO_MOVES }).filter((tile) => tile.standsIn);
+    assert.equal(span(standIns, "level")[0], TOP - 2);
   });
 
-  test("it is the benchmark's ring", () => {
-    const situation = { current: HOME, target: { ...HOME, x: HOME.x + 300 } };
-    const ring = plannerFactory("ring", { margin: 1 })(pyramid);
-    assert.deepEqual(plan(situation, ring), plan(situation));
+  test("levels that the viewer skips are never planned", () => {
+    const evenOnly = { ...pyramid, levelAt: (zoom) => pyramid.levelAt(zoom) & ~1 };
+    const target = { ...HOME, zoom: 0.5, width: 1920, height: 1080 };
+    const levels = new Set(plan({ target }, new Planner(evenOnly)).map((tile) => tile.level));
+    assert.ok(levels.size > 1 && [...levels].every((level) => level % 2 === 0));
   });
 });
 
-describe("with a forecast", () => {
-  test("visible tiles go first, then the path, then guesses, and none twice", () => {
-    const target = { ...HOME, x: HOME.x + 400 };
-    const tiles = plan({ current: HOME, target, forecast: forecastOf(RIGHT, RIGHT, RIGHT) });
-    const tiers = tiles.map((tile) => tile.tier).filter((name, i, all) => name !== all[i - 1]);
-    assert.deepEqual(tiers, ["visible", "path", "forecast"]);
-    assert.equal(new Set(names(tiles)).size, tiles.length);
-  });
-
-  test("it reaches further ahead than ring, nearest first, and not behind or aside", () => {
-    const tiles = guesses({ forecast: forecastOf(RIGHT) });
+describe("pans", () => {
+  test("guesses reach ahead, nearest first, and not behind", () => {
+    const tiles = sharpGuesses({ forecast: forecastOf(RIGHT) });
     assert.equal(tiles[0].x, 102);
-    assert.equal(span(tiles, "x")[0], 102);
-    assert.ok(span(tiles, "x")[1] >= 103);
-    assert.deepEqual(span(tiles, "y"), [98, 101]);
+    assert.ok(span(tiles, "x")[0] > 99 && span(tiles, "x")[1] >= 103);
   });
 
   for (const [turned, axis, side] of [
@@ -106,65 +133,29 @@ describe("with a forecast", () => {
     [{ rotation: 90, flip: true }, "y", 1],
   ]) {
     test(`guesses land on the side that appears under ${JSON.stringify(turned)}`, () => {
-      const tiles = guesses({ target: { ...HOME, ...turned }, forecast: forecastOf(RIGHT) });
-      const mean = tiles.reduce((sum, tile) => sum + tile[axis] - 99.5, 0) / tiles.length;
-      assert.ok(mean * side > 1.5, `${mean}`);
+      const tiles = sharpGuesses({ target: { ...HOME, ...turned }, forecast: forecastOf(RIGHT) });
+      assert.ok((mean(tiles, axis) - 99.5) * side > 1.5);
     });
   }
 
-  test("a move that may go any way is met on all four sides", () => {
-    const tiles = guesses({ forecast: forecastOf({ ...RIGHT, chance: 2, spread: 3 }) });
-    for (const axis of ["x", "y"]) {
-      const [low, high] = span(tiles, axis);
-      assert.ok(low < 98 && high > 101);
-    }
-  });
-
   test("a vaguer direction spreads the guesses, and still favours its side", () => {
-    const worths = (spread) => {
-      const tiles = guesses({ forecast: forecastOf({ ...RIGHT, chance: 4, spread }) });
-      return (x, y) => tiles.find((tile) => tile.x === x && tile.y === y)?.worth ?? 0;
-    };
-    assert.ok(worths(0.6)(102, 102) > worths(0.01)(102, 102));
-    assert.ok(worths(1)(102, 100) > worths(1)(97, 100));
-  });
-
-  test("a tile that would only be grazed is worth less", () => {
-    const tiles = guesses({ forecast: forecastOf({ ...RIGHT, spread: 0 }) });
-    const [grazed, whole] = [101, 100].map((y) => tiles.find((t) => t.x === 102 && t.y === y));
-    assert.ok(grazed.worth < whole.worth);
-  });
-
-  test("a move that has outrun its median is expected to go on", () => {
-    const planner = new Planner(pyramid);
-    const target = { ...HOME, x: HOME.x + 1024 };
-    plan({}, planner);
-    plan({ now: 100, target }, planner);
-    assert.ok(guesses({ now: 300, target, forecast: forecastOf(RIGHT) }, planner).length > 0);
-  });
-
-  test("the drift of a zoom about the cursor is not taken for a drag", () => {
-    const planner = new Planner(pyramid);
-    plan({ target: { ...HOME, zoom: 0.8 } }, planner);
-    const target = { ...HOME, y: HOME.y - 256 };
-    assert.deepEqual(guesses({ now: 100, target, forecast: forecastOf() }, planner), []);
+    const spreadBy = (spread) => sharpGuesses({ forecast: forecastOf({ ...RIGHT, spread }) });
+    assert.ok(worthOf(spreadBy(0.6), 102, 102) > worthOf(spreadBy(0.01), 102, 102));
+    assert.ok(worthOf(spreadBy(1), 102, 100) > worthOf(spreadBy(1), 97, 100));
+    assert.ok(worthOf(spreadBy(3), 97, 100) > 0);
   });
 
   test("an unlikely, short or empty move costs nothing", () => {
-    for (const change of [{ chance: 0.05 }, { dx: 2 }, { dx: 0 }]) {
+    for (const change of [{ chance: 0.001 }, { dx: 2 }, { dx: 0 }]) {
       assert.deepEqual(guesses({ forecast: forecastOf({ ...RIGHT, ...change }) }), []);
     }
   });
 
-  test("a longer wait for tiles, by delay, rate or size, makes it look further ahead", () => {
-    const forecast = forecastOf({ ...RIGHT, dx: 3000 });
-    const fast = { roundTripMs: 1, bytesPerMs: 100_000 };
-    const count = (link, planner) => guesses({ forecast, link }, planner).length;
-    assert.ok(count({ ...fast, roundTripMs: 400 }) > count(fast));
-    assert.ok(count({ ...fast, bytesPerMs: 200 }) > count(fast));
-    const heavy = new Planner(pyramid);
-    for (let i = 0; i < 100; i++) heavy.sized(TOP, 10_000_000);
-    assert.ok(count(fast, heavy) > count(fast));
+  test("a longer round trip, or a quicker move, makes it look further ahead", () => {
+    const count = (roundTripMs, ms) =>
+      guesses({ forecast: forecastOf({ ...RIGHT, ms }), link: { ...SLOW, roundTripMs } }).length;
+    assert.ok(count(400, 2000) > count(20, 2000));
+    assert.ok(count(200, 200) > count(200, 4000));
   });
 
   test("what the view has covered since a late forecast counts against its length", () => {
@@ -177,54 +168,159 @@ describe("with a forecast", () => {
   });
 
   test("a drag is followed before the service has heard of it", () => {
-    const target = { ...HOME, y: HOME.y - 256 };
     const planner = new Planner(pyramid);
     plan({}, planner);
-    const tiles = guesses({ now: 100, target, forecast: forecastOf() }, planner);
-    assert.ok(tiles.length > 0 && span(tiles, "y")[1] < 97);
+    const target = { ...HOME, y: HOME.y - 256 };
+    const tiles = sharpGuesses({ now: 100, target, forecast: NO_MOVES }, planner);
+    assert.ok(mean(tiles, "y") < 97);
+  });
+});
+
+describe("zooms", () => {
+  const finer = (situation, planner) =>
+    atLevel(guesses({ target: WIDE, ...situation }, planner), TOP - 1);
+
+  const bestColumn = (situation) => mean(finer(situation).slice(0, 8), "x");
+
+  test("a zoom in is met at the finer level round its focus", () => {
+    const about = (dx) => bestColumn({ forecast: forecastOf({ ...ZOOM_IN, dx }) });
+    assert.ok(Math.abs(about(0) - 49.5) < 0.1);
+    assert.ok(about(200) > 51);
   });
 
-  test("ring comes back while the service is slow, but not because the hand rests", () => {
+  test("a zoom about the cursor follows it, and one about the centre does not", () => {
+    const cursor = { x: -400, y: 0, gesture: "hover" };
+    const middle = (about) => bestColumn({ cursor, forecast: forecastOf({ ...ZOOM_IN, about }) });
+    assert.ok(middle("cursor") < 48.5);
+    assert.ok(Math.abs(middle("centre") - 49.5) < 0.1);
+  });
+
+  test("a zoom out is met at the coarser level", () => {
+    const tiles = guesses({ target: WIDE, forecast: forecastOf({ ...ZOOM_IN, zoom: 0.5 }) });
+    assert.ok(atLevel(tiles, TOP - 3).length >= 12);
+    assert.equal(atLevel(tiles, TOP - 1).length, 0);
+  });
+
+  test("a notch of the wheel is expected to go on, and a double click is not", () => {
+    const after = (factor) => {
+      const planner = new Planner(pyramid);
+      plan({ target: { ...WIDE, zoom: WIDE.zoom / factor } }, planner);
+      return finer({ now: 100, forecast: NO_MOVES }, planner).length;
+    };
+    assert.ok(after(1.2) >= 12);
+    assert.equal(after(2), 0);
+  });
+
+  /** Gives a planner that has seen every tile of some coarse levels, and one busy tile. */
+  function knowing(bytes) {
     const planner = new Planner(pyramid);
-    const hasRing = (now, t) =>
-      tier(plan({ now, forecast: { ...forecastOf(), t } }, planner), "ring").length > 0;
-    assert.deepEqual(
-      [hasRing(250, 0), hasRing(5000, 0), hasRing(7000, 6000), hasRing(7100, 6900)],
-      [false, false, true, false],
+    planner.arrived({ level: TOP, x: 0, y: 0 }, 20_000);
+    for (const level of [TOP - 2, TOP - 4]) {
+      for (const tile of tilesInView({ ...pyramid, levelAt: () => level }, WIDE)) {
+        planner.arrived(tile, bytes);
+      }
+    }
+    return planner;
+  }
+
+  test("where coarser tiles were large, fewer finer ones are worth their bytes", () => {
+    const forecast = forecastOf(ZOOM_IN);
+    assert.ok(
+      finer({ forecast }, knowing(300_000)).length < finer({ forecast }, knowing(15_000)).length,
     );
   });
 
-  test("a zoom is met at the finer level around its centre, unless that level is dear", () => {
-    const target = { ...HOME, zoom: 0.4 };
-    const forecast = forecastOf({ ...RIGHT, chance: 0.5, dx: 200, zoom: 2.5 });
-    const tiles = guesses({ target, forecast });
-    assert.deepEqual(span(tiles, "level"), [TOP, TOP]);
-    assert.ok(span(tiles, "x")[0] >= 97 && span(tiles, "x")[1] >= 103);
-    const planner = new Planner(pyramid);
-    for (let i = 0; i < 100; i++) planner.sized(TOP, 500_000);
-    assert.deepEqual(guesses({ target, forecast }, planner), []);
+  test("a view of bare glass weighs little, though its tiles are small", () => {
+    const best = (bytes) => finer({ forecast: forecastOf(ZOOM_IN) }, knowing(bytes))[0].worth;
+    assert.ok(best(1500) < best(6000));
+  });
+});
+
+describe("the budget", () => {
+  test("each budget fetches more than the one below", () => {
+    const forecast = forecastOf({ ...RIGHT, spread: 3 }, ZOOM_IN);
+    const [thrifty, balanced, generous] = ["thrifty", undefined, "generous"].map(
+      (budget) => guesses({ target: WIDE, forecast, budget }).length,
+    );
+    assert.ok(thrifty < balanced && balanced < generous, `${[thrifty, balanced, generous]}`);
   });
 
-  test("a newer forecast, another target or another link is planned afresh", () => {
+  test("an image that may be shown next gets its view, as guesses behind a shown one's", () => {
+    const hidden = plan({ chanceShown: 0.3 });
+    assert.deepEqual(span(atLevel(hidden, TOP), "x"), [98, 101]);
+    assert.equal(atLevel(hidden, TOP).length, 16);
+    assert.ok(hidden.every((tile) => tile.tier === "ring" && !tile.standsIn));
+    assert.ok(hidden[0].worth < tier(plan({}), "visible").at(-1).worth);
+  });
+
+  test("a resting viewer goes quiet, even for an absurd forecast", () => {
+    const far = { ...RIGHT, chance: 1, dx: 1e6, spread: 3, stretch: 1.5 };
+    const forecast = forecastOf(
+      far,
+      { ...ZOOM_IN, zoom: 1e6 },
+      { ...ZOOM_IN, zoom: 1e-6 },
+      ZOOM_IN,
+    );
+    const planner = new Planner(pyramid);
+    const held = new Set();
+    const stateOf = (level, x, y) => (held.has(keyAt(level, x, y)) ? "held" : "missing");
+    const situation = { target: WIDE, forecast, stateOf, budget: "generous" };
+    let [now, missing] = [0, []];
+    do {
+      const tiles = plan({ ...situation, now: (now += 100) }, planner);
+      missing = tiles.filter(({ level, x, y }) => stateOf(level, x, y) === "missing");
+      for (const tile of missing.slice(0, 20)) {
+        held.add(keyAt(tile.level, tile.x, tile.y));
+        planner.arrived(tile, 15_000);
+      }
+      assert.ok(held.size < 1000);
+    } while (missing.length > 0);
+    assert.ok(held.size > 50);
+  });
+});
+
+describe("without the service", () => {
+  test("it fetches all round, and further the way that the view last went", () => {
+    const planner = new Planner(pyramid);
+    const around = atLevel(tier(plan({}, planner), "ring"), TOP);
+    for (const axis of ["x", "y"])
+      assert.ok(span(around, axis)[0] < 98 && span(around, axis)[1] > 101);
+    const target = { ...HOME, x: HOME.x + 256 };
+    plan({ now: 100, target }, planner);
+    assert.ok(mean(atLevel(tier(plan({ now: 1000, target }, planner), "ring"), TOP), "x") > 100.7);
+  });
+
+  test("a service that is slow is ignored, but not because the hand rests", () => {
+    const planner = new Planner(pyramid);
+    const isIgnored = (now, t) =>
+      tier(plan({ now, forecast: { ...NO_MOVES, t } }, planner), "ring").length > 0;
+    assert.deepEqual(
+      [isIgnored(250, 0), isIgnored(5000, 0), isIgnored(7000, 6000), isIgnored(7100, 6900)],
+      [false, false, true, false],
+    );
+  });
+});
+
+describe("planning again", () => {
+  test("the same array comes back while nothing changes", () => {
+    const planner = new Planner(pyramid);
+    const situation = { forecast: forecastOf(RIGHT), cursor: { x: 5, y: 5, gesture: "hover" } };
+    const first = plan(situation, planner);
+    situation.cursor.x += 3;
+    assert.equal(plan({ ...situation, now: 60_000, target: { ...HOME } }, planner), first);
+  });
+
+  test("a newer forecast, another target or another budget is planned afresh", () => {
     const planner = new Planner(pyramid);
     const steps = [
       { forecast: forecastOf(RIGHT) },
       { forecast: { ...forecastOf({ ...RIGHT, dx: -3000 }), t: 100 } },
       { target: { ...HOME, rotation: 90 } },
-      { link: { ...SLOW, roundTripMs: 3000 } },
+      { budget: "thrifty" },
     ];
     const situation = { now: 200 };
-    const plans = steps.map((step) => names(guesses(Object.assign(situation, step), planner)));
+    const plans = steps.map((step) => guesses(Object.assign(situation, step), planner).map(nameOf));
     assert.equal(new Set(plans.map(String)).size, steps.length);
-  });
-
-  test("at rest the plan is bounded and does not change, so the viewer goes quiet", () => {
-    const forecast = forecastOf({ ...RIGHT, chance: 1, dx: 1e6 });
-    const link = { roundTripMs: 1e6, bytesPerMs: 1 };
-    const planner = new Planner(pyramid);
-    const first = plan({ forecast, link }, planner);
-    assert.equal(span(first, "x")[1], 105);
-    assert.deepEqual(plan({ forecast, link, now: 60_000 }, planner), first);
   });
 });
 
@@ -239,5 +335,13 @@ describe("geometry", () => {
     const underCursor = (view) => view.x + 300 / view.zoom;
     const end = { ...HOME, zoom: 4, x: HOME.x + 225 };
     assert.ok(Math.abs(underCursor(between(HOME, end, 0.5)) - underCursor(HOME)) < 1e-6);
+  });
+
+  test("no two tiles share a key, however large the pyramid", () => {
+    const sides = [0, 1, 4095, 4096, 4097, 2 ** 23 - 1];
+    const keys = [0, 40].flatMap((level) =>
+      sides.flatMap((x) => sides.map((y) => keyAt(level, x, y))),
+    );
+    assert.equal(new Set(keys).size, keys.length);
   });
 });

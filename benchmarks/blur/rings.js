@@ -1,16 +1,24 @@
-/** The tiles that need no forecast: on screen, on the way to the target, and all round it. */
+/** What the rival planners are made of: the tiles on the way to the target, and rings round views. */
 
-import { between, gapPx, shareShown, tileKey, tileSizePx, tilesInView } from "./geometry.js";
+import {
+  between,
+  shareShown,
+  tileKey,
+  tileSizePx,
+  tilesInView,
+} from "../../static/plugin/planning/geometry.js";
+import { SPRING_MS } from "../../static/plugin/planning/tuning.js";
 
-/** @import { PlannedTile, Pyramid, Situation, View } from "./types.js" */
+/** @import { PlacedTile } from "../../static/plugin/planning/geometry.js" */
+/** @import { PlannedTile, Pyramid, Situation, View } from "../../static/plugin/planning/types.js" */
 
-/** OpenSeadragon's springs close all but 1/e of the way to their target in this time. */
-export const SPRING_MS = 185;
+/** A backdrop this much coarser costs a 64th of the tiles that it covers. */
+export const BACKDROP_DOWNSAMPLE = 8;
 
 /** Each tier has a band of worth, one wide, to itself. Guesses lie below 1. */
 const TIER_FLOOR = { visible: 2, path: 1 };
 
-/** Stops on what is left of the way once a tile asked for now arrives, and the stay at each. */
+/** Sample points along the animation that is left when a tile arrives, weighted by time on screen. */
 const STOPS = [
   { left: 1, stay: 0.2 },
   { left: 0.5, stay: 0.2 },
@@ -53,16 +61,17 @@ export function neededTiles(pyramid, { current, target, link }) {
  * @param {Pyramid} pyramid
  * @param {View} view
  * @param {number} marginTiles
+ * @param {number} [weight] Below 1, these tiles wait for those of other rings.
  * @returns {PlannedTile[]}
  */
-export function ringTiles(pyramid, view, marginTiles) {
+export function ringTiles(pyramid, view, marginTiles, weight = 1) {
   const sizePx = tileSizePx(pyramid, view);
   return tilesInView(pyramid, view, marginTiles * sizePx).map((tile) => ({
     level: tile.level,
     x: tile.x,
     y: tile.y,
     tier: "ring",
-    worth: 0.5 / (1 + gapPx(tile, view) / sizePx),
+    worth: (0.5 * weight) / (1 + gapPx(tile, view) / sizePx),
   }));
 }
 
@@ -77,4 +86,32 @@ export function ranked(needed, guesses) {
     if (!known || known.worth < guess.worth) needed.set(tileKey(guess), guess);
   }
   return [...needed.values()].sort((a, b) => b.worth - a.worth);
+}
+
+/**
+ * The coarse tiles round a view, which turn a miss from a flat smear into a soft picture.
+ * @param {Pyramid} pyramid
+ * @param {View} view
+ * @returns {PlannedTile[]}
+ */
+export function backdropTiles(pyramid, view) {
+  const sharp = pyramid.levelAt(view.zoom);
+  const level = sharp - Math.log2(BACKDROP_DOWNSAMPLE);
+  if (pyramid.tileSpan(sharp)[0] * BACKDROP_DOWNSAMPLE >= Math.max(pyramid.width, pyramid.height)) {
+    return [];
+  }
+  const coarse = { ...pyramid, levelAt: () => level };
+  const tiles = tilesInView(coarse, view, tileSizePx(coarse, view) / 4);
+  return tiles.map(({ x, y }) => ({ level, x, y, tier: "backdrop", worth: 0 }));
+}
+
+/**
+ * How far the view must move to touch a tile; zero for one that it shows.
+ * @param {PlacedTile} tile
+ * @param {View} view
+ */
+function gapPx(tile, view) {
+  const x = Math.max(Math.abs(tile.screenX) - tile.halfWidth - view.width / 2, 0);
+  const y = Math.max(Math.abs(tile.screenY) - tile.halfHeight - view.height / 2, 0);
+  return Math.sqrt(x * x + y * y);
 }

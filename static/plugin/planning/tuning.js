@@ -1,0 +1,47 @@
+/** The planner's constants. `python -m benchmarks.blur.tune foreslide` searches them. */
+
+/** @import { Budget } from "./types.js" */
+
+/** OpenSeadragon's springs close all but 1/e of the way to their target in this time. */
+export const SPRING_MS = 185;
+
+/**
+ * The price of each budget: the least loss, in viewport-seconds, that a megabyte must save.
+ * @type {Record<Budget, number>}
+ */
+export const PRICES = { thrifty: 0.6, balanced: 0.12, generous: 0.05 };
+
+export const TUNING = {
+  /** What it costs to show any level but the right one, in octaves of softness. */
+  blurCost: 6,
+  /** A tile that is sure to be needed costs no extra bytes, so its price falls by this share. */
+  sureness: 0.95,
+  /** The price rises as the link slows, to this power. */
+  congestion: 0.7,
+  /** The share of its softness that a guess leaves for coarser tiles, once it is planned itself. */
+  plannedShare: 0.05,
+  /** A coarser tile counts in full once the sharp tiles on screen will take this long. */
+  standInMs: 3000,
+  /** A view this far in the future weighs 1/e as much, since its tiles can be fetched later. */
+  panPatienceMs: 250,
+  zoomPatienceMs: 250,
+  /** The patience grows by this share of the time that the link needs for such a view. */
+  patiencePerWait: 0.5,
+  /** How much forecast moves of each kind weigh. */
+  panWeight: 1,
+  zoomInWeight: 1.5,
+  zoomOutWeight: 1,
+  /** What is left of the weight of zooms while the view moves, and of zooms in while the cursor does. */
+  whileViewMoves: 0.3,
+  whileCursorMoves: 0.9,
+  /** A pan goes on with this chance, for this many times as far as in its last 0.1 s. */
+  panMomentum: 0.8,
+  panReach: 2,
+  /** A turning wheel goes on with this chance, for this many octaves. */
+  zoomMomentum: 1.5,
+  zoomReach: 0.8,
+  /** The chance that a view which flies across the slide stops at its present target. */
+  flightStops: 0.3,
+};
+
+/** @typedef {typeof TUNING} Tuning */
