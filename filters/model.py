@@ -14,6 +14,7 @@ from .cursor.prior import Prior
 from .cursor.rivals import RIVAL_NAMES, RivalSettings, make_rival
 from .cursor.sir.settings import ClassicSettings, SirSettings
 from .stored import Stored
+from .view.habits import Habits
 
 if TYPE_CHECKING:
     from .cursor.sir.draws import Draws
@@ -61,6 +62,8 @@ class Model(Stored):
     classic: ClassicSettings
     rivals: RivalSettings
     sir: SirSettings
+    habits: Habits | None = Field(None, exclude_if=lambda habits: habits is None)
+    """How people pan and zoom, if it was trained on views. Without them, the defaults apply."""
 
     def predictor(self, name: str = "sir", *, seed: int = 0) -> Predictor:
         """Start a session. The same seed and samples give the same predictions."""

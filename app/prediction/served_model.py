@@ -53,7 +53,9 @@ class Predictions:
     def session(self) -> Session:
         predictor = self._chosen() or _Handover(self._model.predictor(STAND_IN), self._chosen)
         recording = self._recorder.session() if self._recorder else None
-        return Session(predictor, on_scored=self._on_scored, recording=recording)
+        return Session(
+            predictor, on_scored=self._on_scored, recording=recording, habits=self._model.habits
+        )
 
     def prepare(self) -> None:
         """Block until the chosen predictor is in use. Call it once, on a thread of its own."""

@@ -15,6 +15,7 @@ from ...filters.cursor.predictor import (
 )
 from ...filters.cursor.samples import CheckedSample, path_fault
 from ...filters.view.forecast import ViewForecaster
+from ...filters.view.habits import Habits
 from ..traces.recording import SessionRecording
 from .messages import ConfigureMessage, Notice, SampleMessage
 from .view_messages import Forecast, forecast_view
@@ -55,11 +56,15 @@ class Session:
         *,
         on_scored: Callable[[float, float], None],
         recording: SessionRecording | None = None,
+        habits: Habits | None = None,
     ) -> None:
         self._predictor = predictor
         self._on_scored = on_scored
         self._recording = recording
+        self._habits = habits
         self._forecaster: ViewForecaster | None = None
+        self._view: Forecast | None = None
+        self._view_json = ""
         self._horizons = _DEFAULT_HORIZONS
         self._path_fault = ""
         self._strokes: StrokePredictor | None = None
@@ -79,12 +84,9 @@ class Session:
     def record(self, message: SampleMessage) -> None:
         """Keep a sample if recording is on, even one that is then shed unanswered."""
         if self._recording:
-            sample = Sample(
-                message.t, message.x, message.y, message.buttons or 0, message.path or ()
-            )
-            self._recording.add(
-                sample, message.gesture, vars(message.view) if message.view else None
-            )
+            t, x, y, path = message.t, message.x, message.y, message.path or ()
+            view = vars(message.view) if message.view else None
+            self._recording.add(Sample(t, x, y, message.buttons or 0, path), message.gesture, view)
 
     def observe(self, messages: Sequence[SampleMessage]) -> None:
         """Take in consecutive samples."""
@@ -115,7 +117,9 @@ class Session:
         if self._strokes and (stroke := self._strokes.stroke()):
             text += f',"stroke":{to_json(stroke._asdict()).decode()}'
         if view is not None:
-            text += f',"view":{to_json(view).decode()}'
+            if view != self._view:  # A forecast usually lasts for several samples.
+                self._view, self._view_json = view, f',"view":{to_json(view).decode()}'
+            text += self._view_json
         if self._path_fault:
             warning = Notice(code="path_ignored", message=f"path was ignored: {self._path_fault}")
             text += f',"warning":{warning.model_dump_json()}'
@@ -126,7 +130,9 @@ class Session:
         message, self._unforecast = self._unforecast, None
         if not (message and message.view and self._latest):
             return None
-        self._forecaster = self._forecaster or ViewForecaster(self._predictor)
+        self._forecaster = self._forecaster or ViewForecaster(
+            self._predictor, self._habits or Habits()
+        )
         return forecast_view(self._forecaster, self._latest, message.gesture, message.view)
 
     def _score(self, sample: Sample) -> None:

@@ -13,6 +13,8 @@ from ..cursor.sir.perception import Perception
 from ..cursor.sir.settings import CloudSettings, SirSettings
 from ..model import Model, TrainedOn
 from ..trace import Trace
+from ..view.fitting import learn_habits
+from ..view.habits import Habits
 from .classic_tuning import tune_classic
 from .readout_examples import collect_examples
 from .readout_fitting import fit_readout
@@ -40,7 +42,7 @@ def train(
 ) -> Model:
     """The same traces and seed give the same model on the same kind of processor.
 
-    With `refine`, that model's prior and read-out move towards the traces, which takes less data.
+    With `refine`, that model's prior, read-out and habits move towards the traces.
     """
     # Threads would add sums in an order that varies, and these matrices are too small to gain.
     with threadpool_limits(1):
@@ -65,6 +67,11 @@ def _train(traces: Sequence[Trace], seed: int, progress: Progress, refine: Model
     classic = tune_classic(strokes, random)
     progress("Tuning the rivals", 0, 1)
     rivals = tune_rivals(traces, seed=seed)
+
+    habits = refine.habits if refine else None
+    if any(trace.views for trace in traces):
+        progress("Learning how people pan and zoom", 0, 1)
+        habits = learn_habits(traces, habits or Habits())
 
     draws = Draws(prior)
     if refine:
@@ -95,6 +102,7 @@ def _train(traces: Sequence[Trace], seed: int, progress: Progress, refine: Model
         classic=classic,
         rivals=rivals,
         sir=SirSettings(cloud=cloud, readout=readout),
+        habits=habits,
     )
 
 

@@ -16,16 +16,18 @@ from foreslide.filters.trace import Trace
 FROZEN = Path(__file__).parent / "data"
 
 
-def test_a_version_1_file_opens_whole(tmp_path):
-    load_model(FROZEN / "model-v1.json").save(tmp_path / "again.json")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_version_opens_whole(tmp_path, version):
+    load_model(FROZEN / f"model-v{version}.json").save(tmp_path / "again.json")
     again = json.loads((tmp_path / "again.json").read_text())
-    assert again == json.loads((FROZEN / "model-v1.json").read_text())
+    assert again == json.loads((FROZEN / f"model-v{version}.json").read_text())
 
 
-def test_a_version_1_file_predicts_as_it_did_when_it_was_written():
-    model = load_model(FROZEN / "model-v1.json")
-    frozen = json.loads((FROZEN / "model-v1-scores.json").read_text())
-    events = np.array(frozen["events"], float)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_predicts_as_it_did_when_it_was_written(version):
+    model = load_model(FROZEN / f"model-v{version}.json")
+    frozen = json.loads((FROZEN / f"model-v{version}-scores.json").read_text())
+    events = np.array(json.loads((FROZEN / "model-v1-scores.json").read_text())["events"], float)
     trace = Trace("person", "file", events[:, 0], events[:, 1:3], events[:, 3].astype(np.uint8))
     predictors = {name: partial(model.predictor, name) for name in frozen["rmse"]}
     scores = scoring.evaluate([trace], predictors, horizons_ms=[100, 500])

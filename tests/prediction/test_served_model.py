@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from foreslide.app.prediction.messages import SampleMessage, View, parse_reply
 from foreslide.app.prediction.served_model import Predictions
 from foreslide.filters import load_model
+from foreslide.filters.view.habits import Habits
 
 FROZEN = Path(__file__).parents[1] / "filters" / "data"
 
@@ -66,3 +68,17 @@ def test_a_rival_is_in_use_from_the_start():
 def test_a_predictor_that_the_model_lacks_is_refused_at_once():
     with pytest.raises(ValueError, match="no linear-path"):
         Predictions(load_model(FROZEN / "model-v1.json"), "linear-path", print, None)
+
+
+def test_sessions_start_from_the_models_habits():
+    def chance_of_a_zoom(habits):
+        model = load_model().model_copy(update={"habits": habits})
+        session = Predictions(model, "still", print, None).session()
+        view = View(x=0, y=0, zoom=0.1, width=800, height=600)
+        session.observe([SampleMessage(type="sample", t=0, x=9, y=9, view=view)])
+        return sum(
+            move.chance for move in parse_reply(session.reply()).view.moves if move.zoom != 1
+        )
+
+    keen = Habits(zooms_after_pan=1, zooms_after_zoom=1)
+    assert chance_of_a_zoom(keen) > chance_of_a_zoom(None) == chance_of_a_zoom(Habits())

@@ -11,17 +11,20 @@ from foreslide.filters.training import readout_examples as examples
 from foreslide.filters.training.pipeline import TrainingError, train
 from foreslide.filters.training.sir_tuning import cloud_error, rehearse, tune_cloud
 from tests.filters.strokes import parameters, trace_of
+from tests.filters.view.test_fitting import reader_with_keys
+from tests.filters.view.test_fitting import trace_of as with_views
 
 
 def test_refining_on_a_few_minutes_beats_the_shipped_model_on_new_people_of_that_kind(model):
-    refined = train(synthetic_traces(4, 60), refine=model)
+    refined = train([*synthetic_traces(4, 60), with_views(reader_with_keys())], refine=model)
+    assert refined.habits.zooms_about_centre > 0.7
     predictors = {"refined": refined.predictor, "shipped": model.predictor}
     scores = scoring.evaluate(
         synthetic_traces(3, 60, seed=9), predictors, horizons_ms=[100, 300], baseline="shipped"
     )
     assert max(scores.ratio["refined"].values()) < 0.97
     assert 0.84 < scores.coverage["refined"][100] < 0.95
-    assert refined.trained_on.people == 4
+    assert refined.trained_on.people == 5
     assert refined.trained_on.refines == model.trained_on
 
 
