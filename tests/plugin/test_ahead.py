@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import pytest
 
-from tests.plugin.portal import TOP_LEVEL
+from tests.plugin.portal import SIDE, TOP_LEVEL
 from tests.support.browser import drag
 
 SECOND_VIEWER = """async source => {
@@ -51,6 +51,23 @@ def test_an_overview_fetched_ahead_opens_with_no_request(open_served, service):
     assert len(viewer.socket_tiles) == requests
 
 
+def test_a_listed_plane_follows_the_view_and_is_sharp_with_no_download(
+    open_viewer, portal, version
+):
+    viewer = open_viewer(version=version, planner="own", viewerOptions={"preserveViewport": True})
+    plane = {"dzi": "/b.dzi", "side": SIDE}
+    viewer.js("plane => foreslide.prefetchPlanes([window.plane = sourceOf(plane)])", plane)
+    viewer.pan(2048)
+    view = {(TOP_LEVEL, x, y) for x in (39, 40) for y in (31, 32)}
+    viewer.until(lambda: set(portal.tiles("b")) >= view)
+    viewer.rest()
+
+    portal.gate.clear()
+    viewer.js("show(plane)")
+
+    viewer.until(lambda: viewer.drawn() == view)
+
+
 def test_two_viewers_share_both_sockets_and_the_one_pointed_at_is_sampled(open_served, service):
     viewer = open_served()
     viewer.js(SECOND_VIEWER, service.source)
@@ -84,3 +101,18 @@ def test_two_viewers_can_show_one_source_object(open_viewer, portal):
 
     assert (TOP_LEVEL, 40, 32) in viewer.drawn()
     assert (TOP_LEVEL, 41, 32) in portal.tiles()
+
+
+def test_a_held_coarser_tile_is_drawn_while_the_sharp_one_is_late(open_viewer, portal, version):
+    viewer = open_viewer(version=version, planner="own", options={"budget": "generous"})
+    viewer.rest()
+    held = set(viewer.events("arrived"))
+    column = max(x for level, x, y in held if (level, y) == (TOP_LEVEL - 2, 8)) * 4 + 3
+    assert (TOP_LEVEL, column, 32) not in held
+    portal.gate.clear()
+
+    viewer.pan((column - 31.5) * 256, 128)
+
+    under = {(TOP_LEVEL - up, column >> up, 32 >> up) for up in (1, 2)} & held
+    to_draw = "viewer.world.getItemAt(0).getTilesToDraw().map(({ tile: t }) => [t.level, t.x, t.y])"
+    viewer.until(lambda: list(max(under)) in viewer.js(to_draw))

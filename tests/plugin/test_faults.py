@@ -94,3 +94,21 @@ def test_sockets_closed_while_idle_are_no_fault_and_stay_closed_until_the_hand_m
     assert (viewer.stats()["predictor"], viewer.stats()["transport"]) == ("connected", "socket")
 
     move_until_connected(viewer)
+
+
+def test_a_replaced_slide_is_reported_and_none_of_its_new_tiles_is_shown(open_served, service):
+    viewer = open_served()
+    viewer.js(
+        """source => {
+        foreslide.addEventListener("slide-changed", ({ detail }) => changed.push(detail.image));
+        window.changed = [];
+        return show(sourceOf({ ...source, dzi: source.dzi.replace(/v=\\w+/, "v=0ld") }));
+    }""",
+        service.source,
+    )
+
+    viewer.until("changed.length && failed.length")
+    viewer.settle()
+
+    assert viewer.js("changed.map((image) => image == viewer.world.getItemAt(0))") == [True]
+    assert viewer.drawn() == set()

@@ -5,6 +5,7 @@ import { isReusable } from "./store.js";
 
 /**
  * @import { PlannedTile } from "../planning/types.js"
+ * @import { Need } from "./flight-window.js"
  * @import { Entry, Store } from "./store.js"
  * @import { TileSet } from "./tile-sets.js"
  *
@@ -14,6 +15,8 @@ import { isReusable } from "./store.js";
 /** The viewer asks for coarser levels until sharp tiles are drawn, which takes a few frames. */
 const SETTLED_AFTER_FRAMES = 10;
 const EARLY_LOADS_PER_FRAME = 4;
+/** A planner gives at least this to a tile that is sure to be seen. */
+const CERTAIN_WORTH = 1;
 
 export class Demand {
   /** @type {Plan[]} */
@@ -194,8 +197,10 @@ export class Demand {
    * List the tiles that are not here yet, in the order in which to request them.
    *
    * @param {number} slots How many downloads fill the link.
+   * @param {boolean} mayGuess If not, a guess that the viewer asks for cannot wait for its turn.
+   * @returns {{entry: Entry, need: Need}[]}
    */
-  queue(slots) {
+  queue(slots, mayGuess) {
     const missing = this.#planned.filter(isMissing);
     const certain = missing.filter(isCertain);
     const asked = [...this.#asked].filter((entry) => entry.state !== "stored" && !isCertain(entry));
@@ -204,7 +209,11 @@ export class Demand {
     const first = asked.filter((entry) => underlies(entry, isBehind));
     // Any other is a coarser level that sharp tiles are about to cover, or is on its way out of view.
     const leftover = isSettled ? asked.filter(({ tier }) => !tier) : [];
-    return [...new Set([...first, ...leftover, ...missing])];
+    const ahead = new Set([...first, ...leftover]);
+    return [...ahead, ...missing.filter((entry) => !ahead.has(entry))].map((entry) => ({
+      entry,
+      need: needOf(entry, ahead.has(entry) || (entry.jobs.length > 0 && !mayGuess)),
+    }));
   }
 
   /** When planned tiles alone overfill the store, drop the worst that the viewer can do without. */
@@ -235,6 +244,21 @@ export class Demand {
     this.#store.release(entry);
     return taken;
   }
+}
+
+/**
+ * A tile that is on screen only in passing, as in the midst of a zoom, is a guess like any other.
+ *
+ * @param {Entry} entry
+ * @param {boolean} cannotWait
+ * @returns {Need}
+ */
+function needOf({ tier, worth, standsIn, jobs, set }, cannotWait) {
+  const isOnScreen = tier === "visible" || standsIn || jobs.length > 0;
+  if (set.isOpening && (isOnScreen || tier === "path")) return "opening";
+  if (cannotWait || (tier === "backdrop" && !standsIn && jobs.length > 0)) return "urgent";
+  if (worth < CERTAIN_WORTH) return "guess";
+  return isOnScreen ? "urgent" : "path";
 }
 
 /** @param {Entry} entry */

@@ -34,6 +34,7 @@ const NO_QUEUE = { since: Infinity, ms: Infinity };
 export class FlightWindow {
   link = new Link();
   #inFlight = 0;
+  #guessesInFlight = 0;
   /** When the link will have carried all that was requested, were there no delay. */
   #drainedAt = 0;
   #ceiling;
@@ -73,15 +74,20 @@ export class FlightWindow {
   open(need, sentAt) {
     const from = this.#inFlight ? Math.max(this.#drainedAt, sentAt) : sentAt;
     this.#drainedAt = from + this.#tileMs / PACING_GAIN;
+    // A wait behind our own burst of certain tiles says nothing about who else uses the link.
+    const isBehindOwn = this.#inFlight > this.#guessesInFlight;
+    const guesses = Number(need === "guess");
     this.#inFlight += 1;
+    this.#guessesInFlight += guesses;
     return (outcome, at) => {
       if (outcome.kind === "arrived") {
         const bytes = outcome.bytes ?? this.link.tileBytes;
         this.#ceiling += 1;
         this.link.delivered({ bytes, sentAt, at });
-        if (need === "guess") this.#adaptGuessSlots(bytes, sentAt, at);
+        if (need === "guess") this.#adaptGuessSlots({ bytes, sentAt, at }, isBehindOwn);
       }
       this.#inFlight -= 1;
+      this.#guessesInFlight -= guesses;
     };
   }
 
@@ -109,11 +115,10 @@ export class FlightWindow {
   /**
    * Delay-based congestion control: shrink in proportion to the queue, and otherwise grow.
    *
-   * @param {number} bytes
-   * @param {number} sentAt
-   * @param {number} at
+   * @param {{bytes: number, sentAt: number, at: number}} download
+   * @param {boolean} isBehindOwn
    */
-  #adaptGuessSlots(bytes, sentAt, at) {
+  #adaptGuessSlots({ bytes, sentAt, at }, isBehindOwn) {
     const { roundTripMs, bytesPerMs } = this.link;
     const waitMs = at - sentAt - roundTripMs - bytes / bytesPerMs;
     const slots = Math.min(this.#guessSlots, this.#fillingSlots);
@@ -121,7 +126,7 @@ export class FlightWindow {
     if (waitMs <= this.#allowedQueueMs / (isCautious ? 2 : 1)) {
       this.#guessSlots = slots + (isCautious ? CAUTIOUS_SLOTS_PER_ROUND_TRIP / slots : 1);
       this.#queue = NO_QUEUE;
-    } else if (sentAt > this.#shrunkAt) {
+    } else if (sentAt > this.#shrunkAt && !isBehindOwn) {
       const { since, ms } = this.#queue;
       const queue = (this.#queue = { since: Math.min(since, at), ms: Math.min(ms, waitMs) });
       if (at - queue.since < STANDING_MS) return;

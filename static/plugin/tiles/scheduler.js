@@ -111,18 +111,19 @@ export class Scheduler {
   #schedule() {
     this.#isDue = false;
     if (this.#isStopped) return;
-    const { demand } = this.#parts;
+    const { demand, allowance } = this.#parts;
     const now = performance.now();
     let soonestMs = Infinity;
     /** Once a guess has to wait, those behind it wait too. */
     let guessesWait = false;
     for (const entry of this.#loading.keys()) cancelIfUnwanted(entry);
-    for (const entry of demand.queue(this.#routes[this.transport].slots)) {
-      const need = needOf(entry);
-      if (entry.download) promoteIfUrgent(entry);
+    const mayGuess = allowance.allowsGuess && !this.pause.isOn;
+    for (const { entry, need } of demand.queue(this.#routes[this.transport].slots, mayGuess)) {
+      if (entry.download) promoteIfUrgent(entry.download, need);
       else if (entry.set.outdatedBy) demand.fail(entry, entry.set.outdatedBy);
       else if (entry.retryAt > now) {
-        if (entry.isUrgent) soonestMs = Math.min(soonestMs, entry.retryAt - now);
+        if (isUrgent(need) || entry.jobs.length > 0)
+          soonestMs = Math.min(soonestMs, entry.retryAt - now);
       } else if (need !== "guess" || !guessesWait) {
         const waitMs = this.#startOrWait(entry, need, now);
         if (waitMs === 0) continue;
@@ -144,8 +145,8 @@ export class Scheduler {
   #startOrWait(entry, need, now) {
     const { store, allowance } = this.#parts;
     if (entry.jobs.length === 0 && !store.hasRoomFor(this.#loading.size + 1)) return Infinity;
-    if (!entry.isUrgent && !allowance.allowsGuess) return Infinity;
-    if (!entry.isUrgent && this.pause.isOn) return this.pause.leftMs;
+    if (!isUrgent(need) && !allowance.allowsGuess) return Infinity;
+    if (!isUrgent(need) && this.pause.isOn) return this.pause.leftMs;
     let route = this.#routes.http;
     if (this.#socket && entry.set.address?.fitsSocket) {
       this.#socket.wake();
@@ -172,11 +173,11 @@ export class Scheduler {
     });
     const priority = entry.set.layer ? PRIORITIES[need] : LOWEST_PRIORITY;
     entry.state = "loading";
-    entry.requestedAs = (entry.standsIn || !entry.isUrgent ? entry.tier : null) ?? "visible";
+    entry.requestedAs = (entry.standsIn || !isUrgent(need) ? entry.tier : null) ?? "visible";
     entry.download =
       (route === this.#routes.socket && this.#socket?.request(request.src, priority, settle)) ||
       loadFromSource(request, settle);
-    entry.download.isUrgent = entry.isUrgent;
+    entry.download.isUrgent = isUrgent(need);
     this.#loading.set(entry, route);
     tally.requested(entry);
   }
@@ -229,7 +230,7 @@ export class Scheduler {
     this.pause.failed(failure, isOurs);
     if (this.pause.isOn && !wasPaused) onStatus();
     // The service shed a guess. That says nothing against the tile, should it come into view.
-    if (isOurs && failure.status === OVERLOADED && PRIORITIES[need] > 0) return;
+    if (isOurs && failure.status === OVERLOADED && !isUrgent(need)) return;
     const waitMs = retryWaitMs(failure, ++entry.failures, isOurs);
     if (waitMs === null) demand.fail(entry, failure);
     else entry.retryAt = performance.now() + waitMs;
@@ -250,14 +251,9 @@ export class Scheduler {
   }
 }
 
-/**
- * @param {Entry} entry
- * @returns {Need}
- */
-function needOf({ isUrgent, tier, set }) {
-  if (set.isOpening && (isUrgent || tier === "path")) return "opening";
-  if (isUrgent) return "urgent";
-  return tier === "path" ? "path" : "guess";
+/** @param {Need} need */
+function isUrgent(need) {
+  return PRIORITIES[need] === 0;
 }
 
 /** @param {Entry} entry */
@@ -268,9 +264,12 @@ function cancelIfUnwanted({ download, isWanted }) {
   if (!isWanted && !wasCancelled) download.cancel(false);
 }
 
-/** @param {Entry} entry */
-function promoteIfUrgent({ download, isUrgent }) {
-  if (!download || !isUrgent || download.isUrgent) return;
+/**
+ * @param {import("./downloads.js").Download} download
+ * @param {Need} need
+ */
+function promoteIfUrgent(download, need) {
+  if (!isUrgent(need) || download.isUrgent) return;
   download.isUrgent = true;
   download.promote();
 }

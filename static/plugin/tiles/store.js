@@ -58,11 +58,6 @@ export class Entry {
     return this.tier !== null || this.jobs.length > 0;
   }
 
-  /** Whether it is needed for what is on screen. */
-  get isUrgent() {
-    return this.tier === "visible" || this.standsIn || this.jobs.length > 0;
-  }
-
   /** Whether it was thrown away while in flight. */
   get isForgotten() {
     return this.set.entries.get(tileKey(this)) !== this;

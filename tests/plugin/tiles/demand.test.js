@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { BASE_LEVEL, Rig, SHARP_LEVEL, range, row } from "./rig.js";
 
-const queued = (rig, slots = 20) => rig.demand.queue(slots).map(({ x }) => x);
+const queued = (rig, slots = 20) => rig.demand.queue(slots, true).map(({ entry }) => entry.x);
 
 test("the base tile goes first, and then the plan in its own order", async () => {
   const rig = await Rig.opened();
@@ -44,6 +44,16 @@ test("a coarser tile that the viewer asks for waits while sharp ones may cover i
   await rig.answer(1, 404);
 
   assert.deepEqual(rig.inFlight, [7]);
+});
+
+test("a tile seen only in passing keeps its place as a guess, unless guessing has stopped", async () => {
+  const rig = await Rig.opened();
+  await rig.plan([...row("path", [1]), ...row("visible", [2], { worth: 0.2 })]);
+  await rig.ask(2);
+  const needs = (mayGuess) => rig.demand.queue(20, mayGuess).map(({ need }) => need);
+
+  assert.deepEqual(needs(true), ["path", "guess"]);
+  assert.deepEqual(needs(false), ["path", "urgent"]);
 });
 
 test("far behind, the backdrop that the viewer asks for goes before sharp tiles", async () => {

@@ -31,7 +31,8 @@ performance.now = () => Date.now();
 
 /** List tiles of one row, as a planner does. */
 export function row(tier, columns, more = {}) {
-  return columns.map((x) => ({ level: SHARP_LEVEL, x, y: 0, tier, worth: 1, ...more }));
+  const worth = { visible: 2, backdrop: 2, path: 1 }[tier] ?? 0.5;
+  return columns.map((x) => ({ level: SHARP_LEVEL, x, y: 0, tier, worth, ...more }));
 }
 
 export function range(count, from = 0) {
