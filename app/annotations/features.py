@@ -26,8 +26,10 @@ _OBJECT_TYPES_BY_ID = {
 
 
 def checked_feature(given: Any) -> Feature:
-    if not isinstance(given, dict) or given.get("type") != "Feature":
-        raise AnnotationError('it is not an object with "type": "Feature"')
+    if not isinstance(given, dict):
+        raise AnnotationError("it is not an object")
+    if given.get("type") != "Feature":
+        raise AnnotationError(f"its type is {given.get('type')!r:.40}, not 'Feature'")
     feature = dict(given)
     feature["geometry"] = checked_geometry(given.get("geometry"))
     if feature.pop("nucleusGeometry", None):

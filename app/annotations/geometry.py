@@ -29,6 +29,8 @@ def _position(value: Any) -> list[float]:
     if not isinstance(value, list) or not 2 <= len(value) <= 3:
         raise AnnotationError("a position must be [x, y]")
     for number in value:
+        if isinstance(number, str):
+            raise AnnotationError(f"the coordinate {number!r:.40} is text, not a number")
         if type(number) not in (int, float) or not abs(number) <= MAX_COORDINATE:
             raise AnnotationError(f"the coordinate {number!r:.40} is no number of pixels")
     return value

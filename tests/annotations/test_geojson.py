@@ -67,8 +67,8 @@ def test_children_of_a_hierarchy_are_listed_after_their_parent():
     [
         (feature("GeometryCollection"), "'GeometryCollection', not a Point"),
         ({**feature(), "geometry": None}, "no geometry"),
-        (feature("Point", ["1", 2]), "'1' is no number"),
-        (feature("Point", [float("nan"), 2]), "'NaN' is no number"),
+        (feature("Point", ["1", 2]), "'1' is text"),
+        (feature("Point", [float("nan"), 2]), "'NaN' is text"),
         (feature("Point", [True, 2]), "True is no number"),
         (feature("Point", [10**400, 2]), "is no number"),
         (feature("LineString", [[1, 2]]), "2 or more"),
@@ -81,7 +81,7 @@ def test_children_of_a_hierarchy_are_listed_after_their_parent():
         (feature(name="x" * 1001), "longer than 1000"),
         (feature(classification={"color": [1, 2, 3]}), "has no name"),
         (feature(deep=json.loads("[" * 20 + "]" * 20)), "nested more than 16"),
-        ({"cells": 3}, '"type": "Feature"'),
+        ({"cells": 3}, "type is None, not 'Feature'"),
     ],
 )
 def test_a_bad_feature_refuses_the_file_and_is_named(bad, cause):
