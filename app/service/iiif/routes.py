@@ -1,0 +1,181 @@
+"""The HTTP routes of the IIIF Image API."""
+
+import asyncio
+import re
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, quote
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
+from starlette.datastructures import Headers
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ...slides import SlideLibrary
+from ...slides.address import TileAddress
+from ...slides.errors import InvalidRequestError, SlideChangedError, SlideError, TileNotFoundError
+from ...slides.slide import Slide
+from ...slides.tiles import Tile
+from ..access import principal_of
+from ..problems import Problem
+from ..slide_api.disconnect import unless_client_leaves
+from ..slide_api.tiles import (
+    CACHE_BRIEFLY,
+    CACHE_REVALIDATED,
+    CACHE_VERSIONED,
+    cacheable_response,
+    priority_of,
+    problem_response,
+    viewer_of,
+)
+from ..slide_api.urls import SLIDES_PATH
+from .image import grid_tile, render
+from .info import CONTEXT, PROFILE, describe
+from .request import parse_request
+
+LARGE_IMAGE_PX = 1024 * 1024
+LARGE_IMAGE_PRIORITY = 0.5
+"""After visible tiles, and before prefetched ones."""
+
+_IMAGE_PATH = re.compile(rf"{SLIDES_PATH}/(\w+)/iiif(;[^/]*)?/([^/]+)/([^/]+)/([^/]+)/([^/]+)\Z")
+_PLANE = re.compile("[0-9]{1,6}")
+_PROFILE_LINK = f'<{PROFILE}>;rel="profile"'
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    400: {"model": Problem, "description": "What is wrong with the request"},
+    404: {"model": Problem, "description": "No such slide"},
+}
+
+
+class _Options(NamedTuple):
+    """How the slide is to be shown. IIIF viewers drop a query, but keep `iiif;NAME=VALUE`."""
+
+    channels: str | None
+    plane: int | None
+    version: str | None
+
+    @classmethod
+    def read(cls, in_path: str, scope: Scope) -> "_Options":
+        fields = {name: value for name, _, value in (p.partition("=") for p in in_path.split(";"))}
+        if unknown := fields.keys() - {"", "channels", "plane", "v"}:
+            raise InvalidRequestError(f"{min(unknown)[:40]!r} is none of channels, plane and v")
+        if query := scope["query_string"]:
+            fields |= parse_qsl(query.decode("latin-1"), keep_blank_values=True)
+        if (plane := fields.get("plane")) is not None and not _PLANE.fullmatch(plane):
+            raise InvalidRequestError(f"the plane {plane[:40]!r} is no whole number")
+        return cls(fields.get("channels"), None if plane is None else int(plane), fields.get("v"))
+
+    def in_path(self) -> str:
+        fields = zip(("channels", "plane", "v"), self, strict=True)
+        return "".join(f";{k}={quote(str(v), safe=':,')}" for k, v in fields if v is not None)
+
+
+class Images:
+    def __init__(self, library: SlideLibrary) -> None:
+        self._library = library
+        # One at a time bounds the memory, and leaves threads for people who are looking at slides.
+        self._large_turn = asyncio.Lock()
+
+    async def respond(self, scope: Scope, receive: Receive) -> Response:
+        headers = Headers(scope=scope)
+        try:
+            if not (match := _IMAGE_PATH.search(scope["path"])):
+                raise TileNotFoundError("there is no such slide or image")
+            options = _Options.read(match[2] or "", scope)
+            work = self._image(scope, match, options, priority_of(headers))
+            image = await unless_client_leaves(receive, work)
+        except SlideError as error:
+            return problem_response(error)
+        caching = CACHE_VERSIONED if options.version == image.version else CACHE_BRIEFLY
+        response = cacheable_response(headers, image, image.media_type, caching)
+        response.headers.append("Link", _PROFILE_LINK)
+        return response
+
+    async def _image(
+        self, scope: Scope, match: re.Match[str], options: _Options, priority: float
+    ) -> Tile:
+        library, principal, slide_id = self._library, principal_of(scope), match[1]
+        channels, plane, version = options
+        viewer = viewer_of(scope)
+        opened = await library.open(slide_id, principal, priority, version)
+        pyramid = opened.slide.pyramid
+        request = parse_request((pyramid.width, pyramid.height), *match.group(3, 4, 5, 6))
+        if place := grid_tile(opened.slide, request):
+            address = TileAddress(slide_id, place, channels, version, plane, request.suffix)
+            return await library.tile(address, priority, principal, viewer)
+
+        def make(slide: Slide) -> Tile:
+            if slide.version != opened.slide.version:
+                raise SlideChangedError
+            return Tile(render(slide, request, channels, plane), opened.version)
+
+        if request.size[0] * request.size[1] <= LARGE_IMAGE_PX:
+            return await library.run(slide_id, make, principal, priority, viewer)
+        async with self._large_turn:
+            priority = max(priority, LARGE_IMAGE_PRIORITY)
+            return await library.run(slide_id, make, principal, priority, viewer)
+
+
+class ImageShortcut:
+    """Answers image requests ahead of FastAPI's routing, which costs as much as a tile does."""
+
+    def __init__(self, app: ASGIApp, images: Images, route: BaseRoute) -> None:
+        self._app = app
+        self._route = route
+        self._images = images
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        is_iiif = scope.get("method") in ("GET", "HEAD") and "/iiif" in scope["path"]
+        if is_iiif and _IMAGE_PATH.search(scope["path"]):
+            scope["route"] = self._route  # Requests are counted by it.
+            app = await self._images.respond(scope, receive)
+        await app(scope, receive, send)
+
+
+def add_iiif_routes(app: FastAPI, library: SlideLibrary) -> None:
+    images = Images(library)
+    router = APIRouter(prefix=f"{SLIDES_PATH}/{{slide_id}}", tags=["IIIF"], responses=_PROBLEMS)
+
+    @router.get("/iiif", response_class=RedirectResponse, status_code=303)
+    @router.get("/iiif;{options}", include_in_schema=False)
+    async def redirect_to_info(request: Request, slide_id: str) -> Response:
+        options = _Options.read(request.path_params.get("options", ""), request.scope)
+        await library.open(slide_id, principal_of(request.scope))
+        return RedirectResponse(f"{_base_url(request, slide_id, options)}/info.json", 303)
+
+    @router.get("/iiif/info.json")
+    @router.head("/iiif/info.json", include_in_schema=False)
+    @router.api_route("/iiif;{options}/info.json", methods=["GET", "HEAD"], include_in_schema=False)
+    async def get_iiif_info(request: Request, slide_id: str) -> Response:
+        """Takes `channels` and `plane`, which then hold for the images under its `id`."""
+        options = _Options.read(request.path_params.get("options", ""), request.scope)
+        opened = await library.open(slide_id, principal_of(request.scope))
+        accepted = request.headers.get("accept", "")
+        is_plain = "application/json" in accepted and "application/ld+json" not in accepted
+        return JSONResponse(
+            describe(opened.slide, _base_url(request, slide_id, options)),
+            headers={"Cache-Control": CACHE_REVALIDATED, "Link": _PROFILE_LINK, "Vary": "Accept"},
+            media_type=None if is_plain else f'application/ld+json;profile="{CONTEXT}"',
+        )
+
+    @router.get(
+        "/iiif/{region}/{size}/{rotation}/{file}",
+        response_class=Response,
+        responses={200: {"content": {"image/jpeg": {}, "image/png": {}, "image/webp": {}}}},
+    )
+    async def get_iiif_image(
+        request: Request, slide_id: str, region: str, size: str, rotation: str, file: str
+    ) -> Response:
+        """Any part of the slide. `file` is QUALITY.FORMAT. Takes `channels` and `plane`."""
+        return await images.respond(request.scope, request.receive)
+
+    app.include_router(router)
+    app.add_middleware(ImageShortcut, images, router.routes[-1])
+
+
+def _base_url(request: Request, slide_id: str, options: _Options) -> str:
+    """IIIF wants a whole URL. Only the sender sees it, so a proxy's header needs no trust."""
+    is_secure = request.headers.get("x-forwarded-proto", "").startswith("https")
+    origin = f"{'https' if is_secure else request.url.scheme}://{request.url.netloc}"
+    path = quote(f"{request.scope.get('root_path', '')}{SLIDES_PATH}/{slide_id}/iiif")
+    return origin + path + options.in_path()
