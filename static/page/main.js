@@ -12,6 +12,8 @@ import { setUpHeader } from "./shell/header.js";
 import { setUpServiceNotices } from "./shell/service-notices.js";
 import { service } from "./shell/service.js";
 import { setUpShortcuts } from "./shell/shortcuts.js";
+import { toolHost } from "./tool-host.js";
+import { setUpTools } from "./tools/index.js";
 import { setUpChannels } from "./viewer/channels.js";
 import { keyPan } from "./viewer/key-pan.js";
 import { setUpPlanes } from "./viewer/planes.js";
@@ -44,6 +46,7 @@ setUpShortcuts({
   focusSearch: () => browsing.focusSearch(),
   focusSlide: () => stage.pane.viewer.canvas.focus(),
 });
+setUpTools(toolHost(stage, navigation));
 
 // A socket that opens or closes may mean that the service has stopped, or begun to record.
 stage.addEventListener("status", () => service.check());

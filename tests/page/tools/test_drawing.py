@@ -1,0 +1,206 @@
+"""Measuring, drawing and reshaping, by mouse, keys and touch."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.annotations.samples import feature, ring
+from tests.page.tools.desk import SPOTS, VIEW, corners, find_spots, labels, mask_of, pixels_of
+from tests.page.viewer import ask_viewers, button, view, wait_until_sharp
+from tests.support.browser import drag
+
+PLACES = np.array(list(SPOTS.values()))
+TURNED = f"{VIEW}&rotation=37&flip=1"
+
+
+def strip(page):
+    return page.locator(".tool-strip [role=status]")
+
+
+def take(page, key):
+    page.keyboard.press(key)
+    expect(page.locator(".crosshair:visible")).to_have_count(1)
+
+
+def measured(page, unit):
+    expect(strip(page)).to_have_text(re.compile(f"^[0-9.]+ {re.escape(unit)}$"))
+    return float(strip(page).text_content().split()[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "area"),
+    [
+        ("tall", (250, "µm"), (0.015, "mm²")),
+        ("unscaled", (427, "px (no scale)"), (30_000, "px² (no scale)")),
+    ],
+)
+def test_sizes_are_right_on_a_turned_and_flipped_slide(browser, desk, name, length, area):
+    with desk.open(browser, name, TURNED) as page:
+        red, blue, purple = find_spots(page)
+        before = view(page)
+        take(page, "m")
+        drag(page, red, purple)
+        assert measured(page, length[1]) == pytest.approx(length[0], rel=0.01)
+        assert view(page) == before
+        take(page, "Shift+M")
+        for spot in (red, blue, purple, red):
+            page.mouse.click(*spot)
+        assert measured(page, area[1]) == pytest.approx(area[0], rel=0.02)
+        assert desk.records(name) == []
+        button(page, "Keep").click()
+        (kept,) = desk.wait_for(len, name)
+        assert corners(kept) == pytest.approx(PLACES, abs=3)
+
+
+def test_a_rectangle_is_drawn_labelled_reshaped_and_undone(browser, desk):
+    with desk.open(browser, fields=f"{VIEW}&rotation=90&flip=1") as page:
+        red, _, purple = find_spots(page)
+        button(page, "Tools").click()
+        button(page, "Rectangle").click()
+        expect(strip(page)).to_contain_text("Drag")
+        drag(page, red, purple)
+        expect(page.get_by_label("Label", exact=True)).to_be_focused()
+        page.keyboard.type("<img src=x> mfr")
+        page.get_by_label("Class").fill("Tumor: Positive")
+        page.get_by_label("Colour", exact=True).fill("#00ffff")
+        (drawn,) = desk.wait_for(lambda stored: stored and "color" in stored[0]["properties"])
+        assert drawn["properties"] == {
+            "objectType": "annotation",
+            "name": "<img src=x> mfr",
+            "classification": {"names": ["Tumor", "Positive"], "color": [0, 200, 80]},
+            "color": [0, 255, 255],
+        }
+        assert corners(drawn)[[0, 2]] == pytest.approx(PLACES[[0, 2]], abs=3)
+        expect(page.locator("#annotations li")).to_contain_text("<img src=x> mfr")
+
+        page.keyboard.press("Escape")
+        page.keyboard.press("h")
+        wait_until_sharp(page)
+        red, blue, purple = find_spots(page)
+        page.keyboard.press("h")
+        page.mouse.click(*blue)
+        button(page, "Reshape").click()
+        expect(strip(page)).to_contain_text("handle")
+        drag(page, purple, np.add(purple, (20, 30)).tolist())
+        (resized,) = desk.wait_for(lambda stored: stored != [drawn])
+        assert np.ptp(corners(resized), axis=0) == pytest.approx([460, 190], abs=4)
+        assert len(np.unique(corners(resized).round())) == 4
+        page.keyboard.press("Control+z")
+        desk.wait_for(lambda stored: stored == [drawn])
+        button(page, "Done").click()
+        page.keyboard.press("Delete")
+        desk.wait_for(lambda stored: not stored)
+        button(page, "Undo").click()
+        desk.wait_for(lambda stored: stored == [drawn])
+
+
+def test_a_hole_is_reshaped_and_nothing_else_changes(browser, desk):
+    holed = feature("Polygon", [ring(600, 700, 800), ring(800, 900, 200)], measurements={"n": 1})
+    desk.add(holed)
+    with desk.open(browser) as page:
+        page.keyboard.press("h")
+        red, *_ = find_spots(page)
+        page.keyboard.press("h")
+        expect(page.locator(".annotation-canvas")).to_be_visible()
+        page.mouse.click(*red)
+        take(page, "e")
+        drag(page, red, np.add(red, (-20, -10)).tolist())
+        (moved,) = desk.wait_for(lambda stored: stored != [holed])
+        assert moved["geometry"]["coordinates"][1][0] == pytest.approx([760, 880], abs=3)
+        page.mouse.dblclick(red[0] + 100, red[1])
+        (cut,) = desk.wait_for(lambda stored: stored != [moved])
+    outside, hole = cut["geometry"]["coordinates"]
+    assert (outside, hole[1:3]) == (ring(600, 700, 800), ring(800, 900, 200)[2:4])
+    assert cut["properties"] == holed["properties"]
+
+
+def test_an_outline_may_not_cross_itself(browser, desk):
+    with desk.open(browser) as page:
+        take(page, "g")
+        for corner in [(300, 200), (500, 400), (500, 200), (300, 400)]:
+            page.mouse.click(*corner)
+        button(page, "Finish").click()
+        expect(page.locator("#toast")).to_contain_text("crosses itself")
+        button(page, "Back").click()
+        button(page, "Finish").click()
+        assert len(corners(desk.wait_for(len)[0])) == 3
+
+
+def test_keys_alone_draw_and_reshape(browser, desk):
+    def move(page, key):
+        """Give the slide pixel that the crosshair comes to rest on."""
+        before = view(page)
+        page.keyboard.press(key, delay=150)
+        wait_until_sharp(page)
+        assert view(page) != before
+        return view(page)["x"], view(page)["y"]
+
+    with desk.open(browser, fields="x=1000&y=1000&zoom=2") as page:
+        take(page, "g")
+        aimed = [(1000, 1000)]
+        for key in ("ArrowRight", "ArrowDown"):
+            page.keyboard.press("Enter")
+            aimed.append(move(page, key))
+        page.keyboard.press("Enter")
+        page.keyboard.press("Enter")
+        expect(page.get_by_label("Label", exact=True)).to_be_focused()
+        page.keyboard.type("by keys\n")
+        (drawn,) = desk.wait_for(lambda stored: labels(stored) == ["by keys"])
+        assert corners(drawn) == pytest.approx(np.array(aimed), abs=1)
+
+        take(page, "e")
+        page.keyboard.press("Enter")
+        aimed[2] = move(page, "ArrowDown")
+        page.keyboard.press("Enter")
+        (reshaped,) = desk.wait_for(lambda stored: stored != [drawn])
+        assert corners(reshaped) == pytest.approx(np.array(aimed), abs=1)
+
+
+def test_fingers_mark_points_drag_a_length_and_still_pinch(browser, desk):
+    with desk.open(browser, width=768, height=900, has_touch=True, is_mobile=True) as page:
+        touchscreen = page.context.new_cdp_session(page)
+
+        def touch(*steps):
+            for index, places in enumerate([*steps, []]):
+                kind = "touchMove" if index and places else "touchStart" if places else "touchEnd"
+                points = [{"x": x, "y": y, "id": n} for n, (x, y) in enumerate(places)]
+                touchscreen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+        red, blue, _ = spots = find_spots(page)
+        button(page, "Tools").tap()
+        button(page, "Point").tap()
+        expect(strip(page)).to_have_text("Mark each spot.")
+        for spot in spots:
+            page.touchscreen.tap(*spot)
+        stored = desk.wait_for(lambda stored: len(stored) == 3)
+        marked = np.array([each["geometry"]["coordinates"] for each in stored])
+        assert marked == pytest.approx(PLACES, abs=3)
+
+        button(page, "Measure a length").tap()
+        expect(strip(page)).to_contain_text("each end")
+        touch([red], [(red[0] + 60, red[1])], [blue])
+        assert measured(page, "µm") == pytest.approx(200, rel=0.01)
+
+        button(page, "Rectangle").tap()
+        expect(strip(page)).to_contain_text("corners")
+        touch(*([(380 - gap, 600), (380 + gap, 600)] for gap in (40, 60, 80, 100)))
+        wait_until_sharp(page)
+        assert view(page)["zoom"] > 0.8
+        expect(strip(page)).to_contain_text("corners")
+
+
+def test_a_thousand_outlines_stay_on_their_tissue(browser, desk):
+    crowd = [feature("Polygon", [ring(n % 40 * 50, n // 40 * 30, 20)]) for n in range(999)]
+    desk.add(*crowd, feature("Polygon", [ring(1160, 1010, 80)], color=[0, 255, 255]))
+    with desk.open(browser, fields="x=1000&y=900&zoom=0.4") as page:
+        expect(page.locator(".annotation-canvas")).to_be_visible()
+        ask_viewers(page, "({ viewport }) => void viewport.setRotation(20).zoomBy(1.2)")
+        page.keyboard.press("f")
+        wait_until_sharp(page)
+        expect(page.locator(".annotation-canvas")).to_have_css("transform", "none")
+        outline = np.argwhere(mask_of(pixels_of(page.screenshot()), (60, 250, 250), 70))
+        outline = outline[np.abs(outline - np.median(outline, axis=0)).max(axis=1) < 60]
+        middle = (outline.min(axis=0) + outline.max(axis=0) + 1) / 2
+        assert middle[::-1] == pytest.approx(find_spots(page)[2], abs=2)

@@ -1,0 +1,114 @@
+"""What outlasts the view: annotations, files, links, snapshots and the map of what was seen."""
+
+import json
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.harness.server import wait_until
+from tests.annotations.samples import feature, qupath_0_5, ring
+from tests.page.tools.desk import RED, VIEW, labels, mask_of, pixels_of
+from tests.page.viewer import button, view, wait_until_sharp
+
+
+def label_field(page):
+    return page.get_by_label("Label", exact=True)
+
+
+def downloaded(page, action):
+    with page.expect_download() as started:
+        action()
+    return started.value.suggested_filename, started.value.path().read_bytes()
+
+
+def test_a_failed_save_is_shown_retried_and_merged_with_anothers(browser, desk):
+    (annotation,) = desk.add(feature("Point", (1000, 960), name="first"))
+    with desk.open(browser, fields=f"annotation={annotation}") as page:
+        button(page, "Label").click()
+        page.route("**/annotations*", lambda route: route.abort())
+        label_field(page).fill("mine")
+        expect(page.get_by_text("1 annotation not saved")).to_be_visible()
+        rescued = json.loads(downloaded(page, button(page, "Export").click)[1])
+        assert labels(rescued["features"]) == ["mine"]
+
+        theirs = {**desk.records()[0], "feature": feature(name="theirs")}
+        desk.http.post(desk.url(), json={"changes": [theirs]}).raise_for_status()
+        page.unroute("**/annotations*")
+        expect(page.get_by_role("alert")).to_contain_text("Both versions are kept")
+        desk.wait_for(lambda stored: labels(stored) == ["mine", "theirs"])
+        expect(page.locator("#annotations li .name")).to_have_text(["theirs", "mine"])
+        expect(page.get_by_text("not saved")).to_be_hidden()
+
+
+def test_files_go_in_and_out_and_a_link_leads_to_one(browser, desk, tmp_path):
+    good, bad = tmp_path / "good.geojson", tmp_path / "bad.geojson"
+    good.write_text(json.dumps(qupath_0_5()))
+    bad.write_text(json.dumps([feature(), feature("Circle")]))
+    with desk.open(browser, permissions=["clipboard-read", "clipboard-write"]) as page:
+        page.keyboard.press("u")
+        panel = page.locator("#annotations")
+        expect(panel).to_contain_text("None yet")
+        page.get_by_label("GeoJSON file").set_input_files(bad)
+        expect(panel).to_contain_text("Nothing was imported. Feature 2 cannot be read")
+        page.get_by_label("GeoJSON file").set_input_files(good)
+        expect(panel).to_contain_text("Imported 8.")
+        name, exported = downloaded(page, button(page, "Export").click)
+        assert (name, exported.isascii()) == ("square.geojson", True)
+        assert json.loads(exported) == qupath_0_5()
+
+        page.get_by_label("Filter annotations").fill("résection")
+        panel.get_by_role("listitem").get_by_role("button").click()
+        button(page, "Copy link").click()
+        expect(page.locator("#toast")).to_contain_text("copied")
+        link = page.evaluate("navigator.clipboard.readText()")
+        other = page.context.new_page()
+        other.goto(link)
+        expect(other.locator(".tool-strip [role=status]")).to_contain_text("<b>Résection</b>")
+        wait_until_sharp(other)
+        assert (view(other)["x"], view(other)["y"]) == pytest.approx((200, 200), abs=1)
+
+        button(page, "Undo").click()
+        desk.wait_for(lambda stored: not stored)
+
+
+def test_a_snapshot_has_the_screens_pixels_the_annotations_and_a_true_scale_bar(browser, desk):
+    desk.add(feature("Polygon", [ring(750, 850, 100)], color=[0, 255, 255]))
+    with desk.open(browser, fields=f"{VIEW}&flip=1", device_scale_factor=2) as page:
+        name, png = downloaded(page, lambda: page.keyboard.press("k"))
+        pane = page.locator(".pane").bounding_box()
+        microns = float(page.locator("#scale-bar").text_content().removesuffix(" µm"))
+    pixels = pixels_of(png)
+    assert name == "square snapshot.png"
+    assert pixels.shape[:2] == (2 * pane["height"], 2 * pane["width"])
+    spot, outline = (np.argwhere(mask_of(pixels, color)) for color in (RED, (0, 255, 255)))
+    assert np.ptp(spot, axis=0) == pytest.approx([31, 31], abs=1)
+    # OpenSeadragon stretches each tile by a CSS pixel, to hide seams.
+    assert spot.mean(axis=0)[1] == pytest.approx(pane["width"] + 199.5, abs=2)
+    assert outline.mean(axis=0) == pytest.approx(spot.mean(axis=0), abs=2)
+    bar = (pixels[-2 * 22].max(axis=1) < 40).sum()
+    assert bar == pytest.approx(microns / 0.5, abs=2)
+
+
+def test_the_overview_shows_what_was_seen_after_a_reload_and_a_turn(browser, desk):
+    def overview(page):
+        return pixels_of(page.locator(".navigator").screenshot())
+
+    def is_tinted_as_20x(pixels):
+        return mask_of(pixels, (178, 222, 105), 25)
+
+    with desk.open(browser, "tall", "x=500&y=300&zoom=1") as page:
+        page.keyboard.press("v")
+        wait_until(lambda: is_tinted_as_20x(overview(page)).any())
+        page.goto("about:blank")
+        page.goto(f"{desk.server.url}/#slide={desk.slide_id('tall')}&{VIEW}&rotation=180&flip=1")
+        wait_until_sharp(page)
+        assert not page.locator(".seen-legend").is_visible()
+        page.keyboard.press("v")
+        page.evaluate("document.querySelector('.displayregion').hidden = true")
+        pixels = overview(page)
+        # Half a turn and a flip leave it upside down.
+        middle = np.argwhere(is_tinted_as_20x(pixels)).mean(axis=0) / pixels.shape[:2]
+        assert middle == pytest.approx([1 - 300 / 2048, 500 / 2048], abs=0.04)
+        button(page, "Clear").click()
+        assert not is_tinted_as_20x(overview(page)).any()
