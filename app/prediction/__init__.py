@@ -1,1 +1,1 @@
-"""A prediction session and its messages. Nothing here knows a web framework."""
+"""Prediction sessions, their messages, and the model that serves them. No web framework is here."""

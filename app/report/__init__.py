@@ -1,1 +1,1 @@
-"""An evaluation for people to read: terminal tables, spreadsheets and an HTML page."""
+"""Presents an evaluation's results: terminal tables, CSV files and an HTML report."""

@@ -1,4 +1,4 @@
-"""The report's plots of strokes: some fits, and the prior beside all of them."""
+"""The report's plots of strokes: example fits, and the prior beside the fitted parameters."""
 
 from collections.abc import Sequence
 

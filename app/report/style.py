@@ -1,4 +1,4 @@
-"""How the report's plots look, and how they get into the page."""
+"""The colours and style of the report's plots, and their conversion to inline SVG."""
 
 import warnings
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""Our stroke model run by the `particles` library, in that library's own environment."""
+"""Runs our NumPy stroke model inside the `particles` library, in that library's environment."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The prior over strokes: a Gaussian mixture on the seven parameters, learned by EM."""
+"""The prior: how likely each shape and size of stroke is, as a Gaussian mixture learned by EM."""
 
 from typing import Annotated, Self
 

@@ -171,3 +171,12 @@ def test_an_older_model_is_scored_without_linear_path_unless_one_is_fitted(run, 
     assert "--baseline-from" in run(f"evaluate {options}", folder, status=1).stderr
     fitted = scores(run, folder, f"{options} --baseline-from synthetic")
     assert fitted["best_rival"]["reference"]["100"] == "linear-path"
+
+
+def test_the_manuals_reader_example_predicts_for_each_person(folder, example, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    exec(example("reader"))
+    assert re.findall(r"^(\S+) \d+ \[Displacement", capsys.readouterr().out, re.M) == [
+        "synthetic-01",
+        "synthetic-02",
+    ]

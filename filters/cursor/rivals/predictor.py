@@ -1,4 +1,4 @@
-"""The rivals' tuned settings, and the predictor that runs any of them."""
+"""The rivals' settings as a model file stores them, and the `Predictor` that runs any rival."""
 
 from collections.abc import Sequence
 from typing import Generic, TypeVar
