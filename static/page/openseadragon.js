@@ -1,11 +1,15 @@
 // OpenSeadragon itself, and all of the page's code that leans on its undocumented parts or works
 // round its faults. Check this file when OpenSeadragon is upgraded.
 
+import { clamp } from "./numbers.js";
+
 /** @import * as OSD from "openseadragon" */
 
 /** @type {typeof import("openseadragon")} A classic script, loaded before this module. */
 export const OpenSeadragon = Reflect.get(window, "OpenSeadragon");
 
+/** A handler of this priority runs after the others, which may have cancelled the gesture. */
+const LAST = -1;
 const STYLE_MARKER = "data-openseadragon-mobile-css";
 
 /**
@@ -25,12 +29,13 @@ export function createViewer(options) {
   // would change the magnification.
   Object.assign(viewer.viewport, { containerSize: viewer.viewport.getContainerSize() });
   mirrorGesturesWhenFlipped(viewer);
+  anchorPinches(viewer);
   dropStaleOverviews(viewer);
   return viewer;
 }
 
 /**
- * Drags and the wheel allow for a flip, but double clicks, pinches and flicks do not.
+ * Drags and the wheel allow for a flip, but double clicks and flicks do not.
  *
  * @param {any} viewer
  */
@@ -38,12 +43,16 @@ function mirrorGesturesWhenFlipped(viewer) {
   const { viewport } = viewer;
   /** @type {(name: string, handle: (event: any) => void) => void} */
   const whenFlipped = (name, handle) =>
-    viewer.addHandler(name, (/** @type {any} */ event) => viewport.getFlip() && handle(event));
-  // The viewer goes on to use the very points that it shows to handlers.
-  /** @param {OSD.Point} point */
-  const mirror = (point) => (point.x = viewport.getContainerSize().x - point.x);
-  whenFlipped("canvas-double-click", ({ position }) => mirror(position));
-  whenFlipped("canvas-pinch", ({ center, lastCenter }) => [center, lastCenter].forEach(mirror));
+    viewer.addHandler(
+      name,
+      (/** @type {any} */ event) => viewport.getFlip() && handle(event),
+      null,
+      LAST,
+    );
+  // The viewer goes on to use the very point that it shows to handlers.
+  whenFlipped("canvas-double-click", ({ position }) => {
+    position.x = unflipped(viewport, position).x;
+  });
   whenFlipped("canvas-drag-end", (event) => {
     const settings = viewer.gestureSettingsByDeviceType(event.pointerType);
     const isFlick = settings.flickEnabled && event.speed >= settings.flickMinSpeed;
@@ -54,6 +63,40 @@ function mirrorGesturesWhenFlipped(viewer) {
     viewport.panTo(viewport.getCenter(true).plus(glide));
     viewport.applyConstraints();
   });
+}
+
+/**
+ * Keep the tissue between two fingers there. OpenSeadragon's own pinch ignores a flip, and drifts
+ * when both fingers move within one frame.
+ *
+ * @param {any} viewer
+ */
+function anchorPinches(viewer) {
+  const { viewport } = viewer;
+  /** @param {OSD.Point} pixel */
+  const under = (pixel) => viewport.pointFromPixel(unflipped(viewport, pixel), true);
+  /** @param {any} event */
+  const pinch = (event) => {
+    if (event.preventDefaultPanAction || event.preventDefaultZoomAction) return;
+    event.preventDefaultPanAction = event.preventDefaultZoomAction = true;
+    const anchor = under(event.lastCenter);
+    const zoom = (viewport.getZoom(true) * event.distance) / (event.lastDistance || event.distance);
+    viewport.zoomTo(clamp(zoom, viewport.getMinZoom(), viewport.getMaxZoom()), null, true);
+    viewport.panBy(anchor.minus(under(event.center)), true);
+    viewport.applyConstraints();
+  };
+  viewer.addHandler("canvas-pinch", pinch, null, LAST);
+}
+
+/**
+ * OpenSeadragon's conversions to and from the screen ignore a flip. This makes up for it, in both
+ * directions.
+ *
+ * @param {OSD.Viewport} viewport
+ * @param {{ x: number, y: number }} pixel
+ */
+export function unflipped(viewport, { x, y }) {
+  return new OpenSeadragon.Point(viewport.getFlip() ? viewport.getContainerSize().x - x : x, y);
 }
 
 /**

@@ -136,7 +136,7 @@ export class SlideList {
 
   #inSight() {
     const { scrollTop, clientHeight } = this.#list;
-    const end = clientHeight && Math.ceil((scrollTop + clientHeight) / ROW_PX) + SPARE_ROWS;
+    const end = Math.ceil((scrollTop + (clientHeight || innerHeight)) / ROW_PX) + SPARE_ROWS;
     return {
       first: Math.max(0, Math.floor(scrollTop / ROW_PX) - SPARE_ROWS),
       end: Math.min(this.#listing.length, end),

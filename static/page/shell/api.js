@@ -67,10 +67,9 @@ import { service } from "./service.js";
  * @param {Scope & { offset?: number, around?: string, limit: number }} query
  * @returns {Promise<Listing>}
  */
-export async function listSlides(query) {
+export function listSlides(query) {
   const fields = Object.entries(query).map(([name, value]) => [name, `${value}`]);
-  const listing = await service.request(`v1/slides?${new URLSearchParams(fields)}`);
-  return { folders: [], failing_sources: [], ...listing }; // INTERIM
+  return service.request(`v1/slides?${new URLSearchParams(fields)}`);
 }
 
 /**
@@ -78,21 +77,9 @@ export async function listSlides(query) {
  * @param {{ isGuess?: boolean }} options The service does not log a guess as a slide opened.
  * @returns {Promise<Slide>}
  */
-export async function describeSlide(id, { isGuess = false } = {}) {
+export function describeSlide(id, { isGuess = false } = {}) {
   const headers = isGuess ? { Purpose: "prefetch" } : undefined;
-  const slide = await service.request(`v1/slides/${encodeURIComponent(id)}`, { headers });
-  return {
-    link: slide.id,
-    tile_overlap: 0,
-    tile_format: "jpeg",
-    pixel_aspect: 1,
-    notices: [],
-    planes: 1,
-    default_plane: 0,
-    levels: [],
-    images: {},
-    ...slide,
-  }; // INTERIM
+  return service.request(`v1/slides/${encodeURIComponent(id)}`, { headers });
 }
 
 /** @param {string} name A slide's path below the served folder. */

@@ -2,7 +2,7 @@
 
 import { find, fromTemplate, setAttributes } from "../dom.js";
 import { clamp } from "../numbers.js";
-import { allowZoomOut, createViewer, OpenSeadragon } from "../openseadragon.js";
+import { allowZoomOut, createViewer, OpenSeadragon, unflipped } from "../openseadragon.js";
 import { tileSourceFor } from "./tile-source.js";
 
 /**
@@ -157,7 +157,8 @@ export class Pane {
    * @param {Point} point
    */
   toScreen(point) {
-    return this.#mirrored(this.viewer.viewport.pixelFromPoint(this.#toViewport(point), true));
+    const { viewport } = this.viewer;
+    return unflipped(viewport, viewport.pixelFromPoint(this.#toViewport(point), true));
   }
 
   /**
@@ -166,7 +167,8 @@ export class Pane {
    * @param {Point} point
    */
   toSlide(point) {
-    return this.#fromViewport(this.viewer.viewport.pointFromPixel(this.#mirrored(point), true));
+    const { viewport } = this.viewer;
+    return this.#fromViewport(viewport.pointFromPixel(unflipped(viewport, point), true));
   }
 
   /** @param {View | null} view Null shows the whole slide, upright. */
@@ -261,16 +263,6 @@ export class Pane {
   #fromViewport(point) {
     const { x, y } = point.times(this.slide?.width ?? 1);
     return { x, y: y / this.stretch };
-  }
-
-  /**
-   * OpenSeadragon's conversions to and from the screen ignore a flip.
-   *
-   * @param {Point} point
-   */
-  #mirrored({ x, y }) {
-    const { viewport } = this.viewer;
-    return new OpenSeadragon.Point(viewport.getFlip() ? viewport.getContainerSize().x - x : x, y);
   }
 
   /**
