@@ -12,6 +12,7 @@ from tests.page.viewer import (
     ask_viewers,
     button,
     choose,
+    link_to,
     middle,
     pixels_at_middle,
     view,
@@ -19,6 +20,8 @@ from tests.page.viewer import (
     wait_until_sharp,
 )
 from tests.support.browser import drag
+
+WINDOW_ENDS = ("black", "white")
 
 
 @pytest.fixture
@@ -141,6 +144,46 @@ def test_a_fitted_slide_stays_fitted_when_a_panel_opens(biopsy):
     wait_until(lambda: view(biopsy)["zoom"] == approx(width / 4096))
 
 
+def test_a_link_keeps_a_magnification_below_that_of_the_whole_slide(biopsy):
+    zoom = view(biopsy)["zoom"] / 2
+    follow(biopsy, x=2048, y=1536, zoom=zoom)
+    biopsy.keyboard.press("ArrowRight")
+    assert view(biopsy)["zoom"] == approx(zoom)
+
+
+def test_pixels_that_are_not_square_are_drawn_in_their_true_shape(browser, lab):
+    with visit(browser, lab, link_to(lab, "tall-pixels") + "&x=800&y=300&zoom=0.5") as page:
+        expect(page.locator("#slide-facts")).to_contain_text("0.5 × 1 µm/px")
+        for _ in range(2):
+            wait_until_sharp(page)
+            white = pixels_at_middle(page, 240).mean(axis=2) > 128
+            expect(page.locator("#scale-bar")).to_have_text("100 µm")
+            bar_px = page.locator("#scale-rule").bounding_box()["width"]
+            sides = [white.any(axis=axis).sum() for axis in (0, 1)]
+            assert sides == approx([2 * bar_px, 2 * bar_px], abs=2)
+            page.keyboard.press("r")
+        button(page, "Copy a link to this view").click()
+        assert (address(page)["x"], address(page)["y"]) == ("800", "300")
+
+
+def test_focal_planes_are_stepped_through_and_kept_in_the_link(browser, lab):
+    def wait_for_plane(number):
+        expect(page.locator("#plane")).to_have_text(f"{number} / 5")
+        wait_until(lambda: pixels_at_middle(page).mean() == approx(40 * number, abs=4))
+
+    with visit(browser, lab, link_to(lab, "stack") + "&plane=99") as page:
+        wait_for_plane(5)
+        for key in ".,,,,.":
+            page.keyboard.press(key)
+        wait_for_plane(2)
+        wait_until_sharp(page)
+        page.reload()
+        wait_for_plane(2)
+        page.keyboard.press("n")
+        expect(page.get_by_role("heading", level=1)).to_have_text("tall-pixels.ome.tif")
+        expect(page.locator("#planes")).to_be_hidden()
+
+
 def test_a_tablet_has_room_for_fingers(browser, lab):
     with visit(browser, lab, width=768, height=1024, has_touch=True, is_mobile=True) as page:
         page.get_by_role("option").filter(has_text="biopsy").tap()
@@ -184,12 +227,24 @@ def test_channels_are_switched_coloured_and_windowed(page):
     wait_until(lambda: ask_viewers(page, "(v) => v.navigator.world.getItemCount()") == [1])
     assert address(page)["channels"] == "0:ff0000:0:1"
 
+    # A window is typed low end first, though that is above the high end for a moment.
+    low, high = (page.get_by_role("spinbutton", name=f"FITC {end} point") for end in WINDOW_ENDS)
+    for ends in [("110", "140"), ("300", "400")]:
+        low.click(click_count=3)
+        page.keyboard.type(ends[0])
+        page.keyboard.press("Tab")
+        page.keyboard.type(ends[1])
+        page.keyboard.press("Enter")
+        assert (low.input_value(), high.input_value()) == ends
+    wait_until(lambda: address(page).get("hidden") == "1:00ff00:300:400")
+
     page.reload()
+    expect(high).to_have_value("400")
     expect(page.get_by_role("checkbox", name="FITC")).not_to_be_checked()
     wait_for_light(True, False, False)
     button(page, "Reset").click()
     wait_for_light(True, True, True)
-    assert "channels" not in address(page)
+    assert not {"channels", "hidden"} & address(page).keys()
 
     choose(page, "biopsy")
     expect(button(page, "Channels")).to_be_hidden()

@@ -4,6 +4,7 @@ import io
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
+import httpx
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
@@ -12,10 +13,21 @@ from benchmarks.harness.server import wait_until
 from tests.support.browser import TIMEOUT_MS, open_page
 
 ODD_NAME = "<b>é 日本 🔬 #%.tiff"
+LONG_NAME = "S25-10432 left kidney needle core, block A1, level 3, recut of 14 March 2025, stain"
 
 expect.set_options(timeout=TIMEOUT_MS)
 
 _VIEWERS = "[...document.querySelectorAll('.viewer')].map((e) => OpenSeadragon.getViewer(e))"
+# OpenSeadragon itself, and not the page's own arithmetic, says where each view is heading.
+VIEWS = f"""{_VIEWERS}.map(({{ viewport }}) => ({{
+    ...viewport.viewportToImageCoordinates(viewport.getCenter()),
+    zoom: viewport.viewportToImageZoom(viewport.getZoom()),
+    rotation: (viewport.getRotation() + 720) % 360,
+    flip: viewport.getFlip(),
+}}))"""
+ARE_SHARP = f"""{_VIEWERS}.every(({{ world, viewport }}) => world.getItemCount() === 1
+    && world.getItemAt(0).getFullyLoaded() && !world.needsDraw()
+    && viewport.getBounds(true).equals(viewport.getBounds()))"""
 
 
 @contextmanager
@@ -38,9 +50,23 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def link_to(server, name, is_ready=lambda description: True):
+    """Give the fragment that opens a slide, once the service lists it."""
+
+    def listed_id():
+        for row in http.get("v1/slides", params={"q": name}).json()["slides"]:
+            if name in row["name"] and is_ready(http.get(f"v1/slides/{row['id']}").json()):
+                return row["id"]
+        return None
+
+    headers = getattr(server, "headers", None)
+    with httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False) as http:
+        return f"#slide={wait_until(listed_id)}"
+
+
 def choose(page, name):
     """Return once the page has let go of the previous slide."""
-    option = page.get_by_role("option").filter(has_text=name)
+    option = page.locator("#slide-list [role=option]").filter(has_text=name)
     option.click()
     expect(option).to_have_attribute("aria-selected", "true")
 
@@ -54,10 +80,7 @@ def wait_until_sharp(page):
     expect(page.locator("#message")).to_be_hidden()
     # A viewer learns only in its next frame that a jump has left it without tiles.
     page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
-    is_sharp = """({ world, viewport }) => world.getItemCount() === 1
-        && world.getItemAt(0).getFullyLoaded() && !world.needsDraw()
-        && viewport.getBounds(true).equals(viewport.getBounds())"""
-    wait_until(lambda: all(ask_viewers(page, is_sharp)), TIMEOUT_MS / 1000)
+    wait_until(lambda: page.evaluate(ARE_SHARP), TIMEOUT_MS / 1000)
 
 
 def hover_until_live(page):
@@ -73,16 +96,13 @@ def hover_until_live(page):
 
 
 def views(page):
-    """Ask OpenSeadragon itself, and not the page's own arithmetic, where each view is heading."""
-    return ask_viewers(
-        page,
-        """({ viewport }) => ({
-            ...viewport.viewportToImageCoordinates(viewport.getCenter()),
-            zoom: viewport.viewportToImageZoom(viewport.getZoom()),
-            rotation: (viewport.getRotation() + 720) % 360,
-            flip: viewport.getFlip(),
-        })""",
-    )
+    return page.evaluate(VIEWS)
+
+
+def on_screen(view, point):
+    """Give where a slide pixel is drawn, from the middle of its pane."""
+    turned = complex(point[0] - view["x"], point[1] - view["y"]) * 1j ** (view["rotation"] / 90)
+    return view["zoom"] * np.array([-turned.real if view["flip"] else turned.real, turned.imag])
 
 
 def view(page):
