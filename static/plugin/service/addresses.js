@@ -1,6 +1,7 @@
 /** Tells the service's own tiles from other servers' by their URLs. */
 
 const MAX_SOCKET_URL_LENGTH = 2048;
+const VERSION = /[?&]v=/;
 const DEEP_ZOOM_TILE = /_files\/\d+\/\d+_\d+\.\w+$/;
 
 /**
@@ -26,13 +27,13 @@ export function addressOf({ url: base, token }, url) {
   } catch {
     return null; // A custom source may call anything a URL.
   }
-  const { href, pathname, searchParams } = parsed;
+  const { href, pathname, search } = parsed;
   if (!href.startsWith(`${base.href}v1/slides/`)) return null;
   const isSameOrigin = base.origin === location.origin;
   return {
     path: href.slice(base.href.length - 1),
     fitsSocket: DEEP_ZOOM_TILE.test(pathname) && href.length <= MAX_SOCKET_URL_LENGTH,
-    isVersioned: searchParams.has("v"),
+    isVersioned: VERSION.test(search),
     headers: token ? { Authorization: `Bearer ${token}` } : isSameOrigin ? {} : null,
   };
 }

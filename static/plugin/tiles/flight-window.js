@@ -21,13 +21,13 @@ const PACING_GAIN = 1.25;
 const PATH_QUEUE_MS = 60;
 /** A wait shorter than a frame cannot be seen, so it is allowed however quick a tile is. */
 const FRAME_MS = 16;
-const FIRST_GUESS_SLOTS = 4;
+const FIRST_GUESS_SLOTS = 16;
 /** Only a wait that lasts this long is a queue. One slow tile or one long frame is not. */
 const STANDING_MS = 40;
 /** Giving up a little more than the queue accounts for lets it drain. */
 const BACK_OFF = 0.8;
-/** For this long after a queue was seen, guesses grow slowly and accept half the wait. */
-const CAUTION_MS = 2000;
+/** For this long after a queue was seen, guesses grow slowly and accept less of a wait. */
+const CAUTION_MS = 4000;
 const CAUTIOUS_SLOTS_PER_ROUND_TRIP = 0.5;
 const NO_QUEUE = { since: Infinity, ms: Infinity };
 
@@ -123,13 +123,15 @@ export class FlightWindow {
     const waitMs = at - sentAt - roundTripMs - bytes / bytesPerMs;
     const slots = Math.min(this.#guessSlots, this.#fillingSlots);
     const isCautious = at - this.#shrunkAt < CAUTION_MS;
-    if (waitMs <= this.#allowedQueueMs / (isCautious ? 2 : 1)) {
+    if (waitMs <= this.#allowedQueueMs * (isCautious ? 0.5 : 2)) {
       this.#guessSlots = slots + (isCautious ? CAUTIOUS_SLOTS_PER_ROUND_TRIP / slots : 1);
       this.#queue = NO_QUEUE;
     } else if (sentAt > this.#shrunkAt && !isBehindOwn) {
       const { since, ms } = this.#queue;
       const queue = (this.#queue = { since: Math.min(since, at), ms: Math.min(ms, waitMs) });
-      if (at - queue.since < STANDING_MS) return;
+      // A queue that our own pacing made drains within a round trip.
+      if (at - queue.since < (isCautious ? STANDING_MS : Math.max(roundTripMs, STANDING_MS)))
+        return;
       this.#guessSlots = Math.max((BACK_OFF * slots * roundTripMs) / (roundTripMs + queue.ms), 1);
       this.#shrunkAt = at;
       this.#queue = NO_QUEUE;
