@@ -31,13 +31,10 @@ _Settings = tuple[ChannelSetting, ...]
 
 
 class Slide:
-    def __init__(
-        self, reader: Reader, cache: SlideCache, version: str, *, is_local: bool = False
-    ) -> None:
+    def __init__(self, reader: Reader, cache: SlideCache, version: str) -> None:
         info, contrast = reader.info, automatic_contrast(reader)
         notices = [*info.notices, *contrast.notices]
         self.version = version
-        self.is_local = is_local
         self.pyramid = Pyramid(reader, cache)
         """Of the default focal plane; every plane has the same geometry."""
         self.channels = contrast.channels

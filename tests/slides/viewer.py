@@ -1,4 +1,4 @@
-"""A client that reads slides over HTTP as a Deep Zoom viewer does."""
+"""Two ways for tests to look at a slide: over HTTP as a Deep Zoom viewer does, or directly."""
 
 import io
 import math
@@ -6,6 +6,36 @@ from xml.etree import ElementTree
 
 import numpy as np
 from PIL import Image
+
+from foreslide.app.slides.cache import Cache, SlideCache
+from foreslide.app.slides.formats import Readers
+from foreslide.app.slides.reader import Box
+from foreslide.app.slides.slide import Slide
+from foreslide.app.slides.sources.local_file import LocalFile
+
+
+class FarFile(LocalFile):
+    """A file that formats must treat as remote: it has no path, and records what is announced."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self.path, self.expected = None, []
+
+    def expect(self, ranges):
+        self.expected.append(ranges)
+
+
+def open_slide(file, cache=None):
+    """Open a path or a `SlideFile` with no server, for tests of pixels alone."""
+    cache = SlideCache(cache or Cache(10**8), "slide")
+    file = file if isinstance(file, LocalFile) else LocalFile(file)
+    return Slide(Readers(2**20).open(file, cache), cache, "version")
+
+
+def pixels_of(slide, below=0, **choices):
+    """Give a whole level as it is shown, with no loss to JPEG."""
+    zoom = slide.pyramid.top_zoom - below
+    return slide.region(zoom, Box(0, 0, *slide.pyramid.size(zoom)), **choices)
 
 
 def decode(data):

@@ -78,9 +78,16 @@ def write_svs(path, pixels, fields="AppMag = 20|MPP = 0.4990", profile=None):
 
 
 def write_dicom(
-    folder, pixels, *, series="1.2.3", photometric="YBR_FULL_422", jpeg=True, suffix=".dcm"
+    folder,
+    pixels,
+    *,
+    series="1.2.3",
+    photometric="YBR_FULL_422",
+    jpeg=True,
+    suffix=".dcm",
+    edit=None,
 ):
-    """Two levels and a label, each in a file of its own."""
+    """Two levels and a label, each in a file of its own. `edit(file, tiles)` may change each."""
     folder.mkdir(exist_ok=True)
     images = [("LABEL", label(128, 128)), ("VOLUME", pixels), ("VOLUME", shrink(pixels, 2))]
     for number, (flavour, image) in enumerate(images):
@@ -92,7 +99,7 @@ def write_dicom(
         )
         file.SOPClassUID = uid.VLWholeSlideMicroscopyImageStorage
         file.SOPInstanceUID, file.SeriesInstanceUID = f"{series}.{number}", series
-        file.ImageType = ["ORIGINAL", "PRIMARY", flavour, "NONE"]
+        file.ImageType = ["ORIGINAL", "PRIMARY", flavour, "RESAMPLED" if number == 2 else "NONE"]
         file.DimensionOrganizationType = "TILED_FULL"
         file.TotalPixelMatrixRows, file.TotalPixelMatrixColumns = image.shape[:2]
         file.Rows = file.Columns = 128
@@ -102,8 +109,24 @@ def write_dicom(
         frames = [imagecodecs.jpeg8_encode(tile, 92) if jpeg else tile.tobytes() for tile in tiles]
         data = encapsulate(frames, has_bot=number == 1) if jpeg else b"".join(frames)
         file.add_new("PixelData", "OB", data)
+        if edit:
+            edit(file, tiles)
         file.save_as(folder / f"{series}.{number}{suffix}", enforce_file_format=True)
     return folder
+
+
+def describe_dicom(file, _=None):
+    """Add what an archive needs, and a scale of 0.25 µm across and 0.5 µm down at full size."""
+    measures, groups = Dataset(), Dataset()
+    scale = 2 if "RESAMPLED" in file.ImageType else 1
+    measures.PixelSpacing = [0.0005 * scale, 0.00025 * scale]
+    groups.PixelMeasuresSequence = [measures]
+    file.SharedFunctionalGroupsSequence = [groups]
+    file.StudyInstanceUID, file.Modality, file.AccessionNumber = "1.2", "SM", "S25/7"
+    file.PatientID, file.PatientName = "P1", "Test^Patient"
+    file.SeriesDescription = f"HE {file.SeriesInstanceUID}"
+    file.Manufacturer, file.ManufacturerModelName = "Acme", "S1"
+    file.AcquisitionDateTime = "20250304101112"
 
 
 def write_mirax(path, tiles, *, grid=(8, 8), fill=(240, 230, 200)):
@@ -154,6 +177,13 @@ def write_deepzoom(path, pixels, suffix="jpeg", size=254, overlap=1):
                 tile.save(folder / f"{x // size}_{y // size}.{suffix}", quality=92)
         image = image.reduce(2)
     return path
+
+
+def claim(path, **tags):
+    """Overwrite tags of a TIFF's first page."""
+    with tifffile.TiffFile(path, mode="r+b") as tiff:
+        for name, value in tags.items():
+            tiff.pages.first.tags[name].overwrite(value)
 
 
 def overwrite_tile(path, index, make=lambda data: b"\x55" * len(data)):

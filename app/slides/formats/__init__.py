@@ -1,6 +1,7 @@
 """One reader for each family of formats, and the choice between them."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -10,7 +11,6 @@ from ..cache import SlideCache
 from ..errors import SlideError
 from ..files import SlideFile
 from ..reader import Reader
-from ..sources.local_file import LocalFile
 from .deepzoom import DeepZoomReader
 from .dicom import DicomReader, may_be_dicom
 from .limits import check_levels
@@ -35,21 +35,10 @@ _PLAIN_TIFF_VENDORS = {None, "aperio", "generic-tiff"}
 
 
 class Readers:
-    def __init__(
-        self, openslide_cache_bytes: int, is_served: Callable[[str], bool] = lambda _: False
-    ) -> None:
+    def __init__(self, openslide_cache_bytes: int) -> None:
         self._openslide_cache = openslide.OpenSlideCache(openslide_cache_bytes)
-        self._is_served = is_served
 
-    def open(self, file: SlideFile | Path, cache: SlideCache) -> Reader:
-        if isinstance(file, Path):
-            local = LocalFile(file, self._is_served)
-            reader = self.open(local, cache)
-            for part in reader.info.parts:
-                local.sibling(part)
-            parts = {*reader.info.parts, *local.parts} - {str(file)}
-            reader.info = replace(reader.info, parts=tuple(sorted(parts)))
-            return reader
+    def open(self, file: SlideFile, cache: SlideCache) -> Reader:
         reader = self._choose(file, cache)
         check_levels(reader.info)
         return reader
@@ -60,6 +49,10 @@ class Readers:
             raise SlideError(UNSUPPORTED[suffix])
         if not file.size:
             raise SlideError("the file is empty")
+        if file.name in ("zarr.json", ".zattrs"):
+            with _extra("zarr", "OME-Zarr"):
+                from .zarr.reader import open_ome_zarr
+            return open_ome_zarr(file, cache)
         if suffix == ".dzi":
             return DeepZoomReader(file)
         if file.path is None and (suffix in _SCANNER_SUFFIXES or may_be_dicom(file.name)):
@@ -95,7 +88,25 @@ class Readers:
             return DicomReader(path, self._openslide_cache, cache)
         if vendor is None:
             raise _other_content(suffix)
-        return ScannerReader(path, self._openslide_cache)
+        try:
+            return ScannerReader(path, self._openslide_cache)
+        except openslide.OpenSlideError:
+            if vendor != "zeiss":
+                raise
+        with _extra("czi", "a CZI file of fluorescence, or with JPEG XR,"):
+            from .czi import CziReader
+        return CziReader(path, cache)
+
+
+@contextmanager
+def _extra(name: str, what: str) -> Iterator[None]:
+    """Import a reader whose library is optional, and say how to get the library if it is absent."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SlideError(
+            f"reading {what} needs an extra: pip install 'foreslide[{name}]'"
+        ) from error
 
 
 def _other_content(suffix: str) -> SlideError:

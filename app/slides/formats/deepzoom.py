@@ -63,8 +63,6 @@ class DeepZoomReader(Reader):
         self._suffix = suffix
         self._folder = f"{file.name.rpartition('.')[0]}_files"
         self._top_zoom = (max(width, height) - 1).bit_length()
-        if not self._has_tiles():
-            raise SlideError(f"its folder {self._folder}/{self._top_zoom} is missing or a link")
         scales = [2**level for level in range(self._top_zoom + 1)]
         self.info = SlideInfo(
             format="deepzoom",
@@ -73,6 +71,8 @@ class DeepZoomReader(Reader):
             tile_overlap=overlap,
             tile_suffix=suffix.lower(),
         )
+        if not self._has_tiles():
+            raise SlideError(f"its folder {self._folder}/{self._top_zoom} is missing or a link")
 
     def stores_tile(self, level: int, box: Box) -> bool:
         return True

@@ -8,6 +8,8 @@ from datetime import datetime
 from itertools import islice
 from xml.etree import ElementTree
 
+from ..reader import Rgb
+
 MAX_PROPERTIES = 2000
 MAX_PROPERTY_CHARACTERS = 2000
 
@@ -74,6 +76,17 @@ def parse_date(text: object) -> str | None:
             has_time = len(text) > len("2000-01-01")
             return moment.isoformat(timespec="seconds") if has_time else moment.date().isoformat()
     return None
+
+
+def hex_color(text: object) -> Rgb | None:
+    """Read RRGGBB, with or without a # and an alpha before it. Black counts as no colour."""
+    match = re.fullmatch(r"#?(?:[0-9a-f]{2})?([0-9a-f]{6})", str(text), re.IGNORECASE)
+    return visible_color(bytes.fromhex(match[1])) if match else None
+
+
+def visible_color(levels: Iterable[int]) -> Rgb | None:
+    red, green, blue = levels
+    return (red, green, blue) if red or green or blue else None
 
 
 def instrument(*names: object) -> str | None:

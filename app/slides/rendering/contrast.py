@@ -72,7 +72,7 @@ def automatic_contrast(reader: Reader) -> Contrast:
     samples = _sample(reader, unknown)
     if reader.info.camera_rgb:
         return Contrast(_as_recorded(stains, samples))
-    if len(unknown) == 3 and _may_be_rgb(stains) and _looks_like_brightfield(samples):
+    if len(unknown) == 3 and may_be_rgb(stains) and _looks_like_brightfield(samples):
         if any(stain.color for stain in stains):
             return Contrast(_as_recorded(stains, samples), True)
         return Contrast(_as_recorded(list(CAMERA_STAINS), samples), True, (GUESSED_BRIGHTFIELD,))
@@ -120,7 +120,8 @@ def _as_recorded(stains: list[Stain], samples: dict[int, Pixels]) -> tuple[Chann
     )
 
 
-def _may_be_rgb(stains: list[Stain]) -> bool:
+def may_be_rgb(stains: list[Stain]) -> bool:
+    """Say whether nothing that the file says of these channels speaks against a colour picture."""
     names = [(stain.name or "").strip().lower() for stain in stains]
     colors = {stain.color for stain in stains}
     return (

@@ -7,13 +7,7 @@ from PIL import Image
 
 from benchmarks.harness.slides import picture, write_slide
 from tests.slides.viewer import difference
-from tests.slides.writers import label, overwrite_tile, write_deepzoom, write_mirax
-
-
-def claim(path, **tags):
-    with tifffile.TiffFile(path, mode="r+b") as tiff:
-        for name, value in tags.items():
-            tiff.pages.first.tags[name].overwrite(value)
+from tests.slides.writers import claim, label, overwrite_tile, write_deepzoom, write_mirax
 
 
 def write_giant_strips(path):

@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image
 
 from benchmarks.harness.slides import picture, shrink, write_slide
-from tests.slides.viewer import decode, difference
+from tests.slides.viewer import decode, difference, open_slide, pixels_of
 from tests.slides.writers import (
     encoded,
     label,
@@ -121,13 +121,12 @@ def test_a_passed_through_aperio_tile_is_exactly_what_openslide_decodes(show, tm
 
 
 @pytest.mark.parametrize("kind", ["aperio", "levels 4 times apart"])
-def test_a_missing_level_is_the_average_of_the_finer_one_to_its_last_pixel(show, tmp_path, kind):
-    WRITERS[kind](tmp_path)
-    slide = show(tmp_path).slide()
-    shown, expected = slide.level(1), reduced(slide.level(), 1)
-    assert difference(shown, expected) < 5
-    assert difference(shown[-1:], expected[-1:]) < 8
-    assert difference(shown[:, -1:], expected[:, -1:]) < 8
+def test_a_missing_level_is_the_average_of_the_finer_one_to_its_last_pixel(tmp_path, kind):
+    slide = open_slide(WRITERS[kind](tmp_path))
+    shown, expected = pixels_of(slide, 1), reduced(pixels_of(slide), 1)
+    assert difference(shown, expected) < 3
+    assert difference(shown[-1:], expected[-1:]) < 1
+    assert difference(shown[:, -1:], expected[:, -1:]) < 1
 
 
 @pytest.mark.parametrize("width", [2, 101])

@@ -8,7 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from tests.slides.viewer import difference
+from tests.slides.viewer import difference, open_slide, pixels_of
 
 SLIDES = Path(__file__).parents[4] / "shared" / "slides"
 
@@ -45,7 +45,41 @@ CASES = {
     "wsic-XYC-jpeg.ome.tiff": (by_tifffile, None, None, 0.01),
 }
 
+QUARTERS = [[(200, 40, 40), (40, 180, 60)], [(40, 60, 200), (230, 170, 200)]]
+STAINS = ["DAPI", "CD8", "PanCK"]
+# The size of a pixel, and the colours of the quarters or else the channels' names.
+AWKWARD = {
+    "unnamed.ome.tif": ((0.325, 0.325), STAINS),
+    "palette.ome.tif": ((0.325, 0.325), STAINS),
+    "few-nan.ome.tif": ((0.325, 0.325), STAINS),
+    "imagej.tif": ((0.25, 0.25), STAINS),
+    "same-names.ome.tif": ((0.25, 0.25), QUARTERS),
+    "upside-down.tif": ((None, None), QUARTERS),
+    "profile-16-bit.tif": ((None, None), QUARTERS),
+    "non-square.tif": ((0.25, 0.5), QUARTERS),
+    "brightfield-planes.ome.tif": ((0.325, 0.325), QUARTERS),
+    "min-is-white.tif": ((0.25, 0.25), [[(200,) * 3, (40,) * 3], [(40,) * 3, (230,) * 3]]),
+}
+
 if SLIDES.is_dir():
+
+    @pytest.mark.parametrize("name", AWKWARD)
+    def test_awkward_files_show_their_picture_and_scale_at_every_level(name):
+        size, expected = AWKWARD[name]
+        slide = open_slide(SLIDES / "awkward" / name)
+        assert (slide.microns_per_pixel, slide.microns_per_pixel_y) == size
+        for below in range(6):
+            pixels = pixels_of(slide, below)
+            height, width = pixels.shape[:2]
+            if expected is STAINS:
+                bands = pixels[height // 2 - 1, width // 6 :: width // 3]
+                colors = [channel.setting.color for channel in slide.channels]
+                assert [channel.name for channel in slide.channels] == STAINS
+                assert bands.argmax(axis=1).tolist() == np.argmax(colors, axis=1).tolist()
+                assert bands.max(axis=1).min() > 180
+            else:
+                quarters = pixels[height // 4 :: height // 2, width // 4 :: width // 2]
+                assert np.abs(quarters - np.array(expected)).max() < 4
 
     @pytest.mark.parametrize("name", CASES)
     def test_tiles_match_an_independent_decode(show, name):

@@ -1,13 +1,15 @@
 """The TIFF files of one slide, held open only while their headers are parsed."""
 
+import struct
 from contextlib import ExitStack
 
-from tifffile import TiffFile, TiffPage
+from tifffile import TiffFile, TiffFileError, TiffPage
 
 from ...errors import SlideError
 from ...files import SlideFile
 from ..streams import stream_for_parser
 
+_MAX_XML_BYTES = 2**26
 _DIRECTORY_BYTES = 2**16
 """Enough for most directories and their lists of tiles."""
 
@@ -41,6 +43,15 @@ class TiffFiles(ExitStack):
         file = self._file if name == self._file.name else self._file.sibling(name)
         return file and self._open(file, name)
 
+    def companion_xml(self, name: str) -> str:
+        """Read the OME XML that a slide keeps in another file; empty if that is missing."""
+        if name.lower().endswith((".ome", ".xml")):
+            file = self._file.sibling(name)
+            data = file.read(0, min(file.size, _MAX_XML_BYTES)) if file else b""
+            return data.decode("utf-8-sig", errors="replace")
+        tiff = self.named(name)
+        return tiff.pages.first.description if tiff and tiff.pages else ""
+
     def file_of(self, tiff: TiffFile) -> SlideFile:
         return self._files[tiff]
 
@@ -53,8 +64,11 @@ class TiffFiles(ExitStack):
     def _open(self, file: SlideFile, name: str) -> TiffFile:
         if name not in self._by_name:
             stream = self.enter_context(stream_for_parser(file))
-            # OME is read by ome.py: tifffile would open any path that the XML names.
-            tiff = self.enter_context(TiffFile(stream, name=file.name, is_ome=False))
+            try:
+                # OME is read by ome.py: tifffile would open any path that the XML names.
+                tiff = self.enter_context(TiffFile(stream, name=file.name, is_ome=False))
+            except (TiffFileError, struct.error) as error:
+                raise SlideError(f"its TIFF header is damaged or cut short ({error})") from error
             self._by_name[name], self._files[tiff] = tiff, file
         return self._by_name[name]
 

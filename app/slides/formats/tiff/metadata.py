@@ -18,6 +18,7 @@ from ..metadata import (
     parse_number,
     parse_xml,
     pixel_size,
+    visible_color,
 )
 
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
@@ -125,16 +126,13 @@ def parse_qptiff(descriptions: list[str]) -> Metadata:
 
 
 def table_color(table: Any) -> Rgb | None:
-    """Give the colour that stands for a table of shape (3, entries): its last, if it rises."""
+    """Give the colour that stands for a table of shape (3, entries): its last, if it is a ramp."""
     table = np.asarray(table)
     if table.ndim != 2 or len(table) != 3 or not table.any():
         return None
     entries = eight_bit_table(table).astype(int)
-    if is_ramp(table):
-        red, green, blue = entries.max(axis=0).tolist()
-    else:
-        red, green, blue = entries[np.ptp(entries, axis=1).argmax()].tolist()
-    return (red, green, blue) if red or green or blue else None
+    most_colorful = entries[np.ptp(entries, axis=1).argmax()]
+    return visible_color((entries[-1] if is_ramp(table) else most_colorful).tolist())
 
 
 def is_ramp(table: Any) -> bool:
@@ -195,9 +193,5 @@ def _pixel_lengths(page: TiffPage) -> tuple[float | None, float | None]:
 
 
 def _decimal_color(text: str) -> Rgb | None:
-    if not (
-        match := re.fullmatch(r"([0-9]{1,3}),([0-9]{1,3}),([0-9]{1,3})", text.replace(" ", ""))
-    ):
-        return None
-    red, green, blue = (min(int(part), 255) for part in match.groups())
-    return (red, green, blue) if red or green or blue else None
+    match = re.fullmatch(r"([0-9]{1,3}),([0-9]{1,3}),([0-9]{1,3})", text.replace(" ", ""))
+    return visible_color(min(int(part), 255) for part in match.groups()) if match else None

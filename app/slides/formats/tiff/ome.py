@@ -13,7 +13,16 @@ from tifffile import TiffFile, TiffPage
 from ...errors import SlideError
 from ...reader import WHITE, Rgb, Stain
 from ...rendering.channels import MAX_CHANNELS
-from ..metadata import in_microns, instrument, parse_date, parse_number, pixel_size
+from ..metadata import (
+    bounded_properties,
+    in_microns,
+    instrument,
+    parse_date,
+    parse_number,
+    parse_xml,
+    pixel_size,
+    visible_color,
+)
 from ..notices import CUT_SHORT, only_first_time_of, only_largest_of
 from .files import TiffFiles
 from .layout import ONLY_SIDE_IMAGES, Layout, Page, is_color, pyramid_of, side_image_kind
@@ -23,21 +32,18 @@ from .metadata import Metadata, with_tags
 class _Image:
     """One `Image` element, and the way to its pages."""
 
-    def __init__(self, root: Element, element: Element, pixels: Element, files: TiffFiles) -> None:
+    def __init__(self, element: Element, pixels: Element, files: TiffFiles, own: set[str]) -> None:
+        """`own` holds the UUID and the names that the XML has for the file that was opened."""
         self.element = element
-        self._root = root
         self._pixels = pixels
         self._files = files
+        self._own = own
         self.sizes = {axis: max(_whole(pixels.get(f"Size{axis}"), 1), 1) for axis in "XYZCT"}
         channel = pixels.find("{*}Channel")
         samples = 1 if channel is None else max(_whole(channel.get("SamplesPerPixel"), 1), 1)
         self.sizes["C"] = max(self.sizes["C"] // samples, 1)  # Now it counts pages.
         order = pixels.get("DimensionOrder", "")[2:]
         self._order = order if sorted(order) == sorted("CTZ") else "CZT"
-
-    @property
-    def area(self) -> int:
-        return self.sizes["X"] * self.sizes["Y"]
 
     def page(self, channel: int, plane: int) -> TiffPage | None:
         """Find a page of the first time point. None if it, or its file, is missing."""
@@ -48,7 +54,8 @@ class _Image:
                 data.get("PlaneCount") or data.get("NumPlanes"), int("IFD" in data.attrib)
             )
             if start <= wanted < start + (count or math.inf):
-                tiff = self._file_of(data)
+                name = self._other_file(data)
+                tiff = self._files.named(name) if name else self._files.main
                 return tiff and _page(tiff, _whole(data.get("IFD"), 0) + wanted - start)
         return None
 
@@ -58,29 +65,39 @@ class _Image:
             number = number * self.sizes[axis] + place[axis]
         return number
 
-    def _file_of(self, data: Element) -> TiffFile | None:
+    @property
+    def is_in_this_file(self) -> bool:
+        return not all(map(self._other_file, self._pixels.iterfind("{*}TiffData")))
+
+    def _other_file(self, data: Element) -> str | None:
         uuid = data.find("{*}UUID")
-        if uuid is None or uuid.text == self._root.get("UUID") or not uuid.get("FileName"):
-            return self._files.main
-        names = {other.get("FileName") for other in self._root.iterfind(".//{*}TiffData/{*}UUID")}
-        if len(names) == 1:  # It names itself, perhaps as it was called before it was renamed.
-            return self._files.main
-        return self._files.named(uuid.attrib["FileName"].replace("\\", "/"))
+        if uuid is None or {uuid.text, uuid.get("FileName")} & self._own:
+            return None
+        return uuid.get("FileName", "").replace("\\", "/")
 
 
-def find_ome_layout(root: Element, files: TiffFiles, plane: int | None) -> Layout | None:
+def find_ome_layout(xml: str, files: TiffFiles, plane: int | None) -> Layout | None:
     """Find the largest image. Gives None if the XML does not describe the file's pages."""
+    if (root := parse_xml(xml)) is None:
+        return None
+    own = {root.get("UUID", "")} if "UUID" in root.attrib else set()
+    if (elsewhere := root.find("{*}BinaryOnly[@MetadataFile]")) is not None:
+        root = parse_xml(files.companion_xml(elsewhere.attrib["MetadataFile"]))
+        if root is None:
+            return None
+    names = {uuid.get("FileName", "") for uuid in root.iterfind(".//{*}TiffData/{*}UUID")}
+    # A file that names only one file names itself, perhaps as it was before it was renamed.
+    own |= names if len(names) == 1 else {files.main.filename}
     images = [
-        _Image(root, element, pixels, files)
+        _Image(element, pixels, files, own)
         for element in root.iterfind("{*}Image")
         if (pixels := element.find("{*}Pixels[{*}TiffData]")) is not None
     ]
-    if not images:
+    # Each file of a set describes every image of the set, and is shown as its own.
+    if not (images := [image for image in images if image.is_in_this_file]):
         return None
-    kinds = {image: side_image_kind(image.element.get("Name", ""), len(images)) for image in images}
-    if not (candidates := [image for image in images if not kinds[image]]):
-        raise SlideError(ONLY_SIDE_IMAGES)
-    main = max(candidates, key=lambda image: image.area)
+    slides, others = sort_images([image.element for image in images])
+    main = images[slides[0]]
     if main.sizes["C"] > MAX_CHANNELS:
         raise SlideError(f"it has more than {MAX_CHANNELS} channels")
     planes, notices = main.sizes["Z"], []
@@ -103,13 +120,27 @@ def find_ome_layout(root: Element, files: TiffFiles, plane: int | None) -> Layou
     ]
     if any(page is None for level in smaller for page in level):
         notices.append(CUT_SHORT)
-    if len(candidates) > 1:
-        notices.append(only_largest_of(len(candidates)))
+    if len(slides) > 1:
+        notices.append(only_largest_of(len(slides)))
     if main.sizes["T"] > 1:
         notices.append(only_first_time_of(main.sizes["T"]))
-    side_images = {kind: partial(image.page, 0, 0) for image, kind in kinds.items() if kind}
+    side_images = {kind: partial(images[at].page, 0, 0) for kind, at in others.items()}
     metadata = with_tags(describe(root, main.element), first)
     return Layout(pyramid_of(list(present), smaller), metadata, planes, side_images, tuple(notices))
+
+
+def sort_images(images: list[Element]) -> tuple[list[int], dict[str, int]]:
+    """Give the indices of the slides among some images, largest first, and of the side images."""
+
+    def area(index: int) -> int:
+        sizes = next((pixels.attrib for pixels in images[index].iterfind("{*}Pixels")), {})
+        return _whole(sizes.get("SizeX"), 0) * _whole(sizes.get("SizeY"), 0)
+
+    kinds = [side_image_kind(image.get("Name", ""), len(images)) for image in images]
+    if all(kinds):
+        raise SlideError(ONLY_SIDE_IMAGES)
+    slides = sorted((at for at, kind in enumerate(kinds) if not kind), key=area, reverse=True)
+    return slides, {kind: at for at, kind in enumerate(kinds) if kind}
 
 
 def describe(root: Element, image: Element) -> Metadata:
@@ -148,7 +179,7 @@ def describe(root: Element, image: Element) -> Metadata:
         spacing,
         parse_date(image.findtext("{*}AcquisitionDate")),
         instrument(microscope.get("Manufacturer"), microscope.get("Model")),
-        properties,
+        bounded_properties(properties.items()),
     )
 
 
@@ -183,5 +214,4 @@ def _color(text: str | None) -> Rgb | None:
     """OME packs red, green, blue and alpha into a signed 32-bit number."""
     if not re.fullmatch(r"-?[0-9]{1,10}", text or ""):
         return None
-    red, green, blue, _ = (int(text or 0) % 2**32).to_bytes(4)
-    return (red, green, blue) if red or green or blue else None
+    return visible_color((int(text or 0) % 2**32).to_bytes(4)[:3])

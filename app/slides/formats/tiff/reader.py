@@ -21,7 +21,6 @@ from ...reader import (
     tile_size_for,
 )
 from ..corrections import corrected
-from ..metadata import parse_xml
 from ..notices import CUT_SHORT, DAMAGED_LEVEL, DAMAGED_METADATA
 from .files import TiffFiles
 from .layout import Layout, find_layout, tags_of
@@ -52,13 +51,10 @@ def _layout(files: TiffFiles, plane: int | None) -> Layout:
     description = files.first_page().description
     if "<OME" not in description and ":OME" not in description:
         return find_layout(files.main, plane)
-    root = parse_xml(description)
-    if root is not None and (layout := find_ome_layout(root, files, plane)):
+    if layout := find_ome_layout(description, files, plane):
         return layout
     layout = find_layout(files.main, plane)
-    is_elsewhere = root is not None and root.find("{*}BinaryOnly") is not None
-    notice = "Its metadata is in another file, so its scale and channels may be missing."
-    return layout._replace(notices=(*layout.notices, notice if is_elsewhere else DAMAGED_METADATA))
+    return layout._replace(notices=(*layout.notices, DAMAGED_METADATA))
 
 
 class _TiffReader(Reader):
