@@ -13,7 +13,7 @@ FLAGS = {
     "serve": "host port path-prefix predict-only cache-mb log-format model predictor record token "
     "allow-unauthenticated allow-origin allow-host max-sample-rate max-tile-rate "
     "max-message-bytes max-path-points max-sessions max-idle-seconds",
-    "train": "out holdout refine seed columns time-unit",
+    "train": "out model holdout refine seed columns time-unit",
     "evaluate": "model predictor baseline-from no-path seed json report errors strokes columns "
     "time-unit",
     "synthesize": "people seconds seed",

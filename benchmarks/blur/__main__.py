@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -15,8 +16,9 @@ from typer import Option
 
 from foreslide.app.traces import TraceError
 
+from ..harness.bucket import in_delayed_bucket
 from ..harness.link import LinkShape
-from .budgets import SETTINGS, SWEEP, TUNED_OVER_HTTP2, Settings
+from .budgets import SETTINGS, SWEEP, TUNED_OVER_HTTP2, Settings, settings_for
 from .hamap import READING_S, comparison
 from .large_slide import enlarged
 from .measures import summarise
@@ -73,6 +75,10 @@ def main(
     server: Annotated[
         Transport, Option(help="Foreslide's own tile socket, or nginx on another origin.")
     ] = "own",
+    bucket_ms: Annotated[
+        float | None,
+        Option(min=0, help="Serve --slide from an S3 bucket with this delay. Needs `weed`."),
+    ] = None,
     predictor: Annotated[str, Option(help="The service's cursor predictor.")] = "sir",
     sweep: Annotated[
         Path | None, Option(help="Vary each budget, and plot blur against bytes in this file.")
@@ -83,8 +89,10 @@ def main(
 ) -> None:
     """Measure blur, softness and bytes for each way of fetching tiles."""
     try:
+        if bucket_ms is not None and not slide:
+            raise ValueError("--bucket-ms needs --slide")
         shape = LinkShape.parse(link)
-        variants = _variants(strategies, server, sweeping=sweep is not None)
+        variants = _variants(strategies, scenario, server, sweeping=sweep is not None)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
 
@@ -98,8 +106,17 @@ def main(
         served = slide
         if slide and scenario in ("reading", "recording"):
             served = enlarged(slide, slide_px, Path(stack.enter_context(TemporaryDirectory())))
-        transports = (transport for _, _, transport in variants)
-        servers = stack.enter_context(start_servers(served, transports, predictor))
+        transports = [transport for _, _, transport in variants]
+        count = len(variants) * len(persons)
+        if served and bucket_ms is not None:
+            bucket = stack.enter_context(in_delayed_bucket(served, delay_ms=bucket_ms))
+            # A service for each session, so that none finds the bucket's bytes in a cache.
+            source = bucket.address, transports, predictor, bucket.environment
+            services = [stack.enter_context(start_servers(*source)) for _ in range(count)]
+        else:
+            bucket = None
+            services = [stack.enter_context(start_servers(served, transports, predictor))] * count
+        servers = services[0]
         title = (
             f"{scenario}{'' if scenario.startswith('record') else ' (simulated)'}, {link}: "
             f"{len(persons)} {'people' if traces else 'synthetic people'}, {seconds:g} s each, "
@@ -115,10 +132,16 @@ def main(
         if scenario == "reading":
             log.print(comparison(scripts))
         # Pages that run side by side replay different people, so their busiest moments differ.
-        trials = [Trial(script, *variant) for variant in variants for script in scripts]
+        trials = [
+            Trial(script, *variant, service)
+            for (variant, script), service in zip(product(variants, scripts), services, strict=True)
+        ]
         outcomes = asyncio.run(
-            replay_all(trials, servers, conditions, lambda done: log.print(f"{done}/{len(trials)}"))
+            replay_all(trials, conditions, lambda done: log.print(f"{done}/{len(trials)}"))
         )
+        if bucket:
+            ratio = bucket.relay.bytes_read / sum(outcome.bytes for outcome in outcomes)
+            log.print(f"Bytes read from the bucket, over bytes served: {ratio:.2f}")
 
     curves: dict[str, list[dict[str, Any]]] = {}
     for index, (strategy, settings, _) in enumerate(variants):
@@ -135,7 +158,7 @@ def main(
 
 
 def _variants(
-    strategies: str | None, server: Transport, *, sweeping: bool
+    strategies: str | None, scenario: Scenario, server: Transport, *, sweeping: bool
 ) -> list[tuple[str, Settings, Transport]]:
     has_nginx = shutil.which("nginx") and shutil.which("openssl")
     names = strategies.split(",") if strategies else STRATEGIES if has_nginx else SETTINGS
@@ -146,7 +169,7 @@ def _variants(
         if name == TUNED_HTTP2 or (name, server) == ("tuned", "http2"):
             variants.append((name, TUNED_OVER_HTTP2, "http2"))
         else:
-            budgets = SWEEP[name] if sweeping and name in SWEEP else [SETTINGS[name]]
+            budgets = SWEEP[name] if sweeping and name in SWEEP else [settings_for(name, scenario)]
             variants += [(name, settings, server) for settings in budgets]
     if not has_nginx and any(transport != "own" for _, _, transport in variants):
         raise ValueError(f"--server and {TUNED_HTTP2} need nginx and openssl on PATH")

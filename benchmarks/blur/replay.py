@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
 import numpy as np
 from playwright.async_api import Browser, JSHandle, async_playwright
 
@@ -37,6 +38,7 @@ class Trial:
     strategy: str
     settings: Mapping[str, float]
     transport: Transport
+    servers: Servers
 
     @property
     def plugged_in(self) -> bool:
@@ -60,11 +62,11 @@ class Conditions:
 async def _load_page(
     stack: AsyncExitStack,
     browser: Browser,
-    servers: Servers,
     trial: Trial,
     link: ShapedLink,
     pixel_ratio: float,
 ) -> JSHandle:
+    servers = trial.servers
     service = f"http://127.0.0.1:{await stack.enter_async_context(link.to(servers.service_port))}"
     tiles = service
     if trial.transport != "own":
@@ -122,15 +124,14 @@ def _check(trial: Trial, seen: Mapping[str, Any]) -> None:
 
 async def replay_all(
     trials: Sequence[Trial],
-    servers: Servers,
     conditions: Conditions,
     progress: Callable[[int], None],
 ) -> list[Outcome]:
     """Run trials in batches that start together, so that no page's start-up disturbs a replay."""
 
     @cache
-    def tile_bytes(path: str) -> int:
-        return len(servers.direct.get(path).raise_for_status().content)
+    def tile_bytes(direct: httpx.Client, path: str) -> int:
+        return len(direct.get(path).raise_for_status().content)
 
     def outcome(trial: Trial, seen: Mapping[str, Any], link: ShapedLink) -> Outcome:
         _check(trial, seen)
@@ -142,7 +143,9 @@ async def replay_all(
             first_view_ms=seen["firstViewMs"],
             waits_ms=waits_until_sharp(trial.script, times_ms, shares),
             bytes=link.down.bytes,
-            drawn_bytes=sum(tile_bytes(urlsplit(url).path) for url in seen["drawn"]),
+            drawn_bytes=sum(
+                tile_bytes(trial.servers.direct, urlsplit(url).path) for url in seen["drawn"]
+            ),
             work_ms=seen["workMs"],
         )
 
@@ -156,7 +159,7 @@ async def replay_all(
             async with AsyncExitStack() as stack:
                 pages = await asyncio.gather(
                     *(
-                        _load_page(stack, browser, servers, trial, link, conditions.pixel_ratio)
+                        _load_page(stack, browser, trial, link, conditions.pixel_ratio)
                         for trial, link in zip(batch, links, strict=True)
                     )
                 )
