@@ -1,6 +1,7 @@
 /** Keeps downloaded tiles in memory, within a size limit, and the record of each tile's state. */
 
 import { tileKey } from "../planning/geometry.js";
+import { USUAL_TILE_BYTES } from "../planning/link.js";
 
 /**
  * @import { Place, PlannedTile } from "../planning/types.js"
@@ -88,7 +89,7 @@ export class Store {
   /** @type {Set<Entry>} Stored tiles that nothing wants now, oldest first. */
   #evictable = new Set();
   #evictableBytes = 0;
-  #latestTileBytes = 0;
+  #latestTileBytes = USUAL_TILE_BYTES;
 
   /** @param {number} capacityBytes */
   constructor(capacityBytes) {
