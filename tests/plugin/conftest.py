@@ -89,7 +89,6 @@ def service(shared_portal, tmp_path_factory):
         with httpx.Client(headers=server.headers, timeout=30, trust_env=False) as http:
             server.slide = http.get(server.url + server.dzi.rsplit("/", 1)[0]).json()
         server.source = {"dzi": server.url + server.slide["dzi"], "side": server.slide["width"]}
-        server.file = folder / "slide.tiff"
         yield server
 
 

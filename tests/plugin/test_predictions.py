@@ -1,8 +1,11 @@
 """The whole loop, in a real browser against the real service."""
 
 from collections import Counter
+from urllib.parse import urlsplit
 
-from tests.plugin.driver import FAR_SIGHTED
+import httpx
+
+from tests.plugin.driver import FAR_SIGHTED, TOKEN
 from tests.support.browser import drag
 
 
@@ -70,3 +73,20 @@ def test_one_corrupt_tile_is_reported_once_and_the_others_load(open_served, vers
     assert [url.rsplit("/", 1)[1] for url in viewer.js("failed")] == ["0_0.jpeg"]
     assert (11, 0, 0) in viewer.socket_tiles
     assert not viewer.stats()["paused"]
+
+
+def test_the_services_iiif_tiles_are_prefetched_over_http_with_the_token(open_viewer, service):
+    address = service.url + urlsplit(service.slide["iiif"]).path
+    info = httpx.get(address, headers=service.headers, trust_env=False).json()
+    viewer = open_viewer(
+        info,
+        options={"service": service.url, "token": TOKEN},
+        viewerOptions={"loadTilesWithAjax": False},
+    )
+    before = viewer.drawn()
+
+    viewer.pan(info["tiles"][0]["width"])
+    viewer.settle()
+
+    assert viewer.stats()["hits"] == len(viewer.drawn() - before) > 0
+    assert (viewer.js("failed"), viewer.socket_tiles) == ([], [])
