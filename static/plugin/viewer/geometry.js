@@ -1,5 +1,7 @@
 /** Reads a viewer's view and an image's pyramid as the plain numbers that the planner takes. */
 
+import { optionsOf, viewportOf } from "./internals.js";
+
 /** @import { Pyramid, View } from "../planning/types.js" */
 
 /**
@@ -10,7 +12,7 @@
  * @returns {View}
  */
 export function viewOf(image, current) {
-  const { viewport } = image;
+  const viewport = viewportOf(image);
   const bounds = viewport.getBoundsNoRotateWithMargins(current);
   const { x: width, y: height } = viewport.getContainerSize();
   const { x, y } = image.viewportToImageCoordinates(bounds.getCenter(), current);
@@ -34,7 +36,7 @@ export function viewOf(image, current) {
  * @param {any} source A TileSource.
  * @returns {Pyramid}
  */
-export function pyramidOf(drawnBy, source = drawnBy.source) {
+export function pyramidOf(drawnBy, source) {
   const { x: width, y: height } = source.dimensions;
   return {
     width,
@@ -43,12 +45,13 @@ export function pyramidOf(drawnBy, source = drawnBy.source) {
       // The viewer's own rule; `getPixelRatio` includes the screen's pixel ratio.
       const finest = source.getPixelRatio(source.maxLevel).x * width * zoom;
       const finestScale = source.getLevelScale(source.maxLevel);
+      const { minPixelRatio, leastLevelStep } = optionsOf(drawnBy);
       let chosen = source.maxLevel;
       for (let level = chosen - 1; level >= source.minLevel; level--) {
         const scale = source.getLevelScale(chosen);
-        if ((finest * finestScale) / scale >= drawnBy.minPixelRatio) break;
+        if ((finest * finestScale) / scale >= minPixelRatio) break;
         const step = scale / source.getLevelScale(level);
-        if (step >= (drawnBy.discardLevelsBelowDownsampleRatio ?? 0)) chosen = level;
+        if (step >= leastLevelStep) chosen = level;
       }
       return chosen;
     },

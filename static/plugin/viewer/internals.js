@@ -50,6 +50,33 @@ export function usesDownloadHooks(source) {
 }
 
 /**
+ * Read back the options that a viewer, or one of its images, was made with.
+ *
+ * @param {any} owner A Viewer or a TiledImage.
+ * @returns {{
+ *   minPixelRatio: number, leastLevelStep: number, repeats: boolean, loadWithAjax: boolean,
+ *   ajaxHeaders: object, ajaxWithCredentials: boolean, crossOriginPolicy: unknown, timeout: number,
+ * }}
+ */
+export function optionsOf(owner) {
+  return {
+    minPixelRatio: owner.minPixelRatio,
+    leastLevelStep: owner.discardLevelsBelowDownsampleRatio ?? 0,
+    repeats: owner.wrapHorizontal || owner.wrapVertical,
+    loadWithAjax: owner.loadTilesWithAjax,
+    ajaxHeaders: owner.ajaxHeaders,
+    ajaxWithCredentials: owner.ajaxWithCredentials,
+    crossOriginPolicy: owner.crossOriginPolicy,
+    timeout: (owner.viewer ?? owner).imageLoader.timeout,
+  };
+}
+
+/** @param {any} image A TiledImage. */
+export function viewportOf(image) {
+  return image.viewport;
+}
+
+/**
  * Give the time of an image's latest `reset()`.
  *
  * @param {any} image A TiledImage.

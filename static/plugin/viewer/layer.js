@@ -40,7 +40,7 @@ export class Layer {
 
   /** The planner knows nothing of images that repeat, so they load only what the viewer asks. */
   get isPlanned() {
-    return !this.image.wrapHorizontal && !this.image.wrapVertical;
+    return !internals.optionsOf(this.image).repeats;
   }
 
   get wasReset() {

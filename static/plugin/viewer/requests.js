@@ -1,6 +1,6 @@
 /** Describes a tile's HTTP request as the viewer would make it, for a source's own loader. */
 
-import { describeTile } from "./internals.js";
+import { describeTile, optionsOf } from "./internals.js";
 
 /**
  * @import { Place } from "../planning/types.js"
@@ -27,7 +27,7 @@ export function requestOf(entry) {
   const tile =
     entry.jobs[0]?.tile ??
     (layer ? describeTile(layer.image, entry) : tileWithoutImage(source, viewer, entry));
-  const { crossOriginPolicy, ajaxWithCredentials } = layer?.image ?? viewer;
+  const { crossOriginPolicy, ajaxWithCredentials, timeout } = optionsOf(layer?.image ?? viewer);
   const ownHeaders = tile.loadWithAjax ? tile.ajaxHeaders : null;
   return {
     src: tile.getUrl(),
@@ -38,7 +38,7 @@ export function requestOf(entry) {
     ajaxHeaders: address?.headers ? { ...address.headers, ...ownHeaders } : ownHeaders,
     crossOriginPolicy,
     ajaxWithCredentials,
-    timeout: viewer.imageLoader.timeout,
+    timeout,
   };
 }
 
@@ -50,13 +50,14 @@ export function requestOf(entry) {
  * @param {Place} place
  */
 function tileWithoutImage(source, viewer, { level, x, y }) {
+  const { loadWithAjax, ajaxHeaders } = optionsOf(viewer);
   return {
     level,
     x,
     y,
     getUrl: () => urlOfTile(source, { level, x, y }),
     postData: source.getTilePostData(level, x, y),
-    loadWithAjax: viewer.loadTilesWithAjax,
-    ajaxHeaders: { ...viewer.ajaxHeaders, ...source.getTileAjaxHeaders(level, x, y) },
+    loadWithAjax,
+    ajaxHeaders: { ...ajaxHeaders, ...source.getTileAjaxHeaders(level, x, y) },
   };
 }

@@ -115,7 +115,7 @@ export class WatchedViewer {
   #addLayer(image) {
     if (!usesDownloadHooks(image.source)) return;
     const { sets, demand, stopwatch } = this.#prefetcher;
-    const tiles = sets.takeToShow(image.source, image.viewer);
+    const tiles = sets.takeToShow(image.source, this.#viewer);
     const planner = new ImagePlanner(tiles, image, this.#createPlanner);
     const layer = new Layer(image, tiles, planner, {
       ask: stopwatch.timed((layer, job) => this.#ask(layer, job)),
