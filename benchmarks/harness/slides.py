@@ -1,4 +1,4 @@
-"""Small slides that tests write for themselves."""
+"""Small made-up slides that tests and benchmarks write for themselves."""
 
 import numpy as np
 import tifffile

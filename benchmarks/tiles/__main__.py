@@ -1,11 +1,14 @@
 """Uncached tiles per second of the server's CPU, over HTTP, beside the usual Python libraries.
 
+A slide that has to be decoded at full size is also timed from the disk cache, after a restart.
+
 python -m benchmarks.tiles SLIDE... [--json]
 """
 
 import argparse
 import io
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -26,7 +29,7 @@ from benchmarks.harness.server import serve
 from benchmarks.harness.slides import write_slide
 from foreslide.app.slides.rendering.encoding import JPEG_QUALITY
 
-from .cases import Case, Request, make_cases
+from .cases import RE_ENCODED, Case, Request, make_cases
 from .client import RefusedError, fetch, get
 
 HERE = Path(__file__).parent
@@ -36,6 +39,11 @@ SHARED_STACK = {
     "fastapi", "starlette", "uvicorn", "httptools", "uvloop", "pillow", "openslide-bin",
     "openslide-python", "imagecodecs",
 }  # fmt: skip
+AFTER_RESTART = "from the disk cache, after a restart"
+CLEARED_CACHE = (
+    "large_image's tifffile source decodes all of a small slide as it opens it. That cache is "
+    "cleared, so its decoding is timed like everyone else's."
+)
 CLOCK_TICK_S = 0.01
 MAX_MEAN_DIFFERENCE = 8.0
 
@@ -49,12 +57,26 @@ class Server:
     path: Callable[[Case, Request], str]
 
     def cpu_seconds(self) -> float:
-        return sum(self.process.cpu_times()[:2])
+        """Of all its processes, whether or not they make tiles."""
+        family = [self.process, *self.process.children(recursive=True)]
+        return sum(sum(process.cpu_times()[:2]) for process in family)
+
+    def time(self, case: Case, requests: list[Request], seconds: float) -> tuple[int, float]:
+        """Give the number of tiles served and the CPU time taken, with the files opened first."""
+        before: list[float] = []
+        tiles, _ = fetch(
+            self.port,
+            [self.path(case, request) for request in requests],
+            seconds=seconds,
+            first=sorted({self.opener(file) for file, _, _ in requests}),
+            on_start=lambda: before.append(self.cpu_seconds()),
+        )
+        return tiles, self.cpu_seconds() - before[0]
 
 
 @contextmanager
-def our_server(folder: Path) -> Iterator[Server]:
-    with serve(folder) as server:
+def our_server(folder: Path, *options: object) -> Iterator[Server]:
+    with serve(folder, *options) as server:
         slides = json.loads(get(server.port, "/v1/slides?limit=1000"))["slides"]
         bases = {slide["name"]: slide["dzi"].removesuffix(".dzi") for slide in slides}
 
@@ -99,14 +121,12 @@ def measure(case: Case, servers: dict[str, Server], folder: Path, seconds: float
     tiles, cpu = dict.fromkeys(running, 0), dict.fromkeys(running, 0.0)
     for requests in case.rounds:
         for name, server in running.items():
-            files = {file for file, _, _ in requests}
-            for file in files:  # Or whoever goes first would pay for the disk, and spare the rest.
+            # Or whoever goes first would pay for the disk, and spare the rest.
+            for file in {file for file, _, _ in requests}:
                 (folder / file).read_bytes()
-            fetch(server.port, set(map(server.opener, files)))
-            paths = [server.path(case, request) for request in requests]
-            before = server.cpu_seconds()
-            tiles[name] += fetch(server.port, paths, seconds=seconds)[0]
-            cpu[name] += server.cpu_seconds() - before
+            served, taken = server.time(case, requests, seconds)
+            tiles[name] += served
+            cpu[name] += taken
     rates = {name: tiles[name] / max(cpu[name], CLOCK_TICK_S) for name in running}
     fastest_source = max((rates[name] for name in LARGE_IMAGE if name in rates), default=None)
     return {
@@ -116,6 +136,23 @@ def measure(case: Case, servers: dict[str, Server], folder: Path, seconds: float
         "times_deepzoom": round(rates[OURS] / rates[DEEPZOOM], 2) if DEEPZOOM in rates else None,
         "times_large_image": fastest_source and round(rates[OURS] / fastest_source, 2),
         "excluded": excluded,
+    }
+
+
+def measure_restart(case: Case, folder: Path, cache_folder: Path) -> dict[str, Any]:
+    """Serve the same tiles from two servers in turn, which share only the disk cache."""
+    requests = [request for requests in case.rounds for request in requests]
+    rates = []
+    for _ in range(2):
+        with our_server(folder, "--cache-dir", cache_folder, "--cache-disk-mb", 1000) as server:
+            get(server.port, server.path(case, case.warm_up[0]))
+            tiles, cpu = server.time(case, requests, math.inf)
+        rates.append(tiles / max(cpu, CLOCK_TICK_S))
+    return {
+        "slide": case.slide,
+        "tiles": AFTER_RESTART,
+        "tiles_per_cpu_second": {"first viewer": round(rates[0]), "second viewer": round(rates[1])},
+        "times_first_viewer": round(rates[1] / rates[0], 1),
     }
 
 
@@ -149,7 +186,7 @@ def _compare(shown: list[bytes], expected: list[bytes]) -> None:
         raise RefusedError(f"its pixels differ from ours by {np.mean(differences):.0f} on average")
 
 
-def show(results: list[dict[str, Any]]) -> None:
+def show(results: list[dict[str, Any]], restarts: list[dict[str, Any]]) -> None:
     names = [OURS, DEEPZOOM, *LARGE_IMAGE, NO_WORK]
     table = Table("slide", "tiles", *names, "× DeepZoom", "× fastest large_image")
     table.title = "Uncached tiles per CPU-second"
@@ -158,6 +195,13 @@ def show(results: list[dict[str, Any]]) -> None:
         cells = [*rates, result["times_deepzoom"], result["times_large_image"]]
         table.add_row(result["slide"], result["tiles"], *map(str, cells))
     Console(width=200).print(table)
+    for result in restarts:
+        first, second = result["tiles_per_cpu_second"].values()
+        print(
+            f"{result['slide']} {AFTER_RESTART}: {second} tiles per CPU-second, "
+            f"{result['times_first_viewer']} × the first viewer's {first}"
+        )
+    print(CLEARED_CACHE)
     for result in results:
         for name, reason in result["excluded"].items():
             print(f"{name} is left out on {result['slide']} ({result['tiles']}): {reason}")
@@ -167,7 +211,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("slides", nargs="*", type=Path, help="default: a generated JPEG pyramid")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=1.5, help="the most for one server's turn")
+    parser.add_argument("--seconds", type=float, default=1.0, help="the most for one server's turn")
     parser.add_argument("--peer-python", type=Path, help="default: install the peers with uv")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
@@ -178,14 +222,18 @@ def main() -> None:
         folder = scratch / "slides"
         folder.mkdir()
         cases = [case for slide in slides for case in make_cases(slide, folder, options.rounds)]
-        servers = {OURS: stack.enter_context(our_server(folder))}
-        for peer in (DEEPZOOM, *LARGE_IMAGE, NO_WORK):
-            servers[peer] = stack.enter_context(peer_server(python, peer, folder))
-        results = [measure(case, servers, folder, options.seconds) for case in cases]
+        with ExitStack() as running:
+            servers = {OURS: running.enter_context(our_server(folder))}
+            for peer in (DEEPZOOM, *LARGE_IMAGE, NO_WORK):
+                servers[peer] = running.enter_context(peer_server(python, peer, folder))
+            results = [measure(case, servers, folder, options.seconds) for case in cases]
+        slow = [case for case in cases if (case.work, case.below) == (RE_ENCODED, 0)]
+        restarts = [measure_restart(case, folder, scratch / "cache") for case in slow]
     if options.json:
-        print(json.dumps(results, indent=2))
+        print(json.dumps(results + restarts, indent=2))
+        print(CLEARED_CACHE, file=sys.stderr)
     else:
-        show(results)
+        show(results, restarts)
 
 
 if __name__ == "__main__":

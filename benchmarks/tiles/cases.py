@@ -1,10 +1,8 @@
 """Sorting a slide's tiles by the work they take, and copying it so that none is ever cached."""
 
-import asyncio
 import math
 import random
 import shutil
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -12,12 +10,14 @@ from tempfile import TemporaryDirectory
 
 import tifffile
 
-from foreslide.app.service.slide_api.urls import TileAddress
-from foreslide.app.slides import SlideLibrary
+from foreslide.app.slides.address import TileAddress
+from foreslide.app.slides.cache import Cache, SlideCache
+from foreslide.app.slides.formats import Readers
 from foreslide.app.slides.slide import Slide
+from foreslide.app.slides.sources.local_file import LocalFile
 
-PASSED_THROUGH, RE_ENCODED, BOTH = "passed through", "re-encoded", "whole level"
-TILES_PER_ROUND = {PASSED_THROUGH: 1300, RE_ENCODED: 400, BOTH: 1300}
+PASSED_THROUGH, EDGE, RE_ENCODED, BOTH = "passed through", "edge tiles", "re-encoded", "whole level"
+TILES_PER_ROUND = {PASSED_THROUGH: 1300, EDGE: 400, RE_ENCODED: 400, BOTH: 1300}
 WARM_UP_TILES = 16
 MAX_COPIES_PER_ROUND = 20
 
@@ -75,7 +75,8 @@ def _drop_every_second_level(path: Path, copy: Path) -> None:
 
 def _cases(path: Path, folder: Path, rounds: int, belows: tuple[int, ...] = (0, 1)) -> list[Case]:
     """Take the full-size level, and the half-size one too if the file lacks it."""
-    slide = asyncio.run(_open(path))
+    cache = SlideCache(Cache(10**9), path)
+    slide = Slide(Readers(10**6).open(LocalFile(path), cache), cache, "")
     top, size = slide.pyramid.top_zoom, slide.info.tile_size
     groups: dict[tuple[int, str], list[tuple[int, int]]] = {}
     for below in belows:
@@ -83,22 +84,24 @@ def _cases(path: Path, folder: Path, rounds: int, belows: tuple[int, ...] = (0, 
             continue
         width, height = slide.pyramid.size(top - below)
         for place in product(range(math.ceil(width / size)), range(math.ceil(height / size))):
-            stored = slide.stored_tile(TileAddress("", (top - below, *place)))
-            groups.setdefault((below, PASSED_THROUGH if stored else RE_ENCODED), []).append(place)
+            at = top - below, *place
+            is_whole = slide.pyramid.box(*at).size == (size, size)
+            work = (
+                PASSED_THROUGH
+                if is_whole and slide.stored_tile(TileAddress("", at))
+                else RE_ENCODED
+            )
+            groups.setdefault((below, work), []).append(place)
     if (0, PASSED_THROUGH) in groups and (0, RE_ENCODED) in groups:
+        groups[0, EDGE] = groups.pop((0, RE_ENCODED))
         # Fair to a peer that decodes a small slide whole, however few of its tiles are asked for.
-        groups[0, BOTH] = groups[0, PASSED_THROUGH] + groups[0, RE_ENCODED]
+        groups[0, BOTH] = groups[0, PASSED_THROUGH] + groups[0, EDGE]
     cases = []
     for (below, work), places in groups.items():
         warm_up = _rounds(path, folder, places, WARM_UP_TILES, 1)[0]
         timed = _rounds(path, folder, places, TILES_PER_ROUND[work], rounds)
         cases.append(Case(path.name, work, top, below, warm_up, timed))
     return cases
-
-
-async def _open(path: Path) -> Slide:
-    with closing(SlideLibrary([path])) as library:
-        return await library.open((await library.catalog.search("")).entries[0])
 
 
 def _rounds(

@@ -4,9 +4,11 @@ import asyncio
 import math
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 CONNECTIONS = 6
+
+_Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class RefusedError(Exception):
@@ -14,36 +16,59 @@ class RefusedError(Exception):
 
 
 def fetch(
-    port: int, paths: Iterable[str], *, seconds: float = math.inf, keep: int = 0
+    port: int,
+    paths: Iterable[str],
+    *,
+    seconds: float = math.inf,
+    keep: int = 0,
+    first: Sequence[str] = (),
+    on_start: Callable[[], object] = lambda: None,
 ) -> tuple[int, dict[str, bytes]]:
-    """Get paths until they or the time run out. Give their number, and the first `keep` bodies."""
+    """Get paths until they or the time run out. Give their number, and the first `keep` bodies.
+
+    Before that, every connection gets all of `first`, since each may reach another process, and
+    then `on_start` is called.
+    """
     pending = iter(paths)
     bodies: dict[str, bytes] = {}
     count = 0
-    deadline = time.monotonic() + seconds
 
-    async def connection() -> None:
+    async def prepare() -> _Connection:
+        connection = await asyncio.open_connection("127.0.0.1", port, limit=2**20)
+        for path in first:
+            await _get(connection, port, path)
+        return connection
+
+    async def drain(connection: _Connection, deadline: float) -> None:
         nonlocal count
-        reader, writer = await asyncio.open_connection("127.0.0.1", port, limit=2**20)
         try:
             while time.monotonic() < deadline and (path := next(pending, None)):
-                writer.write(f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n\r\n".encode())
-                head = await reader.readuntil(b"\r\n\r\n")
-                length = re.search(rb"content-length: (\d+)", head, re.IGNORECASE)
-                body = await reader.readexactly(int(length[1]) if length else 0)
-                if not head.startswith(b"HTTP/1.1 200"):
-                    raise RefusedError(body.decode())
+                body = await _get(connection, port, path)
                 count += 1
                 if len(bodies) < keep:
                     bodies[path] = body
         finally:
-            writer.close()
+            connection[1].close()
 
     async def run() -> None:
-        await asyncio.gather(*(connection() for _ in range(CONNECTIONS)))
+        connections = [await prepare() for _ in range(CONNECTIONS)]
+        on_start()
+        deadline = time.monotonic() + seconds
+        await asyncio.gather(*(drain(connection, deadline) for connection in connections))
 
     asyncio.run(run())
     return count, bodies
+
+
+async def _get(connection: _Connection, port: int, path: str) -> bytes:
+    reader, writer = connection
+    writer.write(f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n\r\n".encode())
+    head = await reader.readuntil(b"\r\n\r\n")
+    length = re.search(rb"content-length: (\d+)", head, re.IGNORECASE)
+    body = await reader.readexactly(int(length[1]) if length else 0)
+    if not head.startswith(b"HTTP/1.1 200"):
+        raise RefusedError(body.decode())
+    return body
 
 
 def get(port: int, path: str) -> bytes:

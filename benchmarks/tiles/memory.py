@@ -1,22 +1,30 @@
 """The server's memory while every tile of a slide is fetched, row by row, at every level.
 
-python -m benchmarks.tiles.memory [SLIDE] [--cache-mb N] [--json]
+With --pictures, while three 100-megapixel images that only decode whole are opened at once.
+
+python -m benchmarks.tiles.memory [SLIDE | --pictures] [--cache-mb N] [--json]
 """
 
 import argparse
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import imagecodecs
+import numpy as np
 import psutil
+import tifffile
 
 from benchmarks.harness.server import serve
+from benchmarks.harness.slides import picture
 
 from .client import fetch, get
 
-SAMPLE_EVERY_TILES = 50
+SAMPLE_EVERY_S = 0.05
 
 
 def tile_paths(slide: dict[str, Any]) -> Iterator[str]:
@@ -28,23 +36,36 @@ def tile_paths(slide: dict[str, Any]) -> Iterator[str]:
                 yield f"/v1/slides/{slide['id']}/slide_files/{zoom}/{column}_{row}.jpeg"
 
 
-def measure(paths: list[Path], cache_mb: int) -> dict[str, Any]:
-    with serve(*paths, "--cache-mb", cache_mb) as server:
+def memory_mb(process: psutil.Process) -> float:
+    """Of all the server's processes."""
+    return (
+        sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]) / 1e6
+    )
+
+
+def write_pictures(folder: Path) -> list[Path]:
+    pixels = np.tile(picture(1000, 1000), (10, 10, 1))
+    tifffile.imwrite(folder / "a.tif", pixels, rowsperstrip=len(pixels), compression="zstd")
+    (folder / "b.jpg").write_bytes(imagecodecs.jpeg8_encode(pixels))
+    (folder / "c.png").write_bytes(imagecodecs.png_encode(pixels, level=1))
+    return [folder]
+
+
+def measure(paths: list[Path], cache_mb: int, *, thumbnails: bool) -> dict[str, Any]:
+    with serve(*paths, "--cache-mb", cache_mb) as server, ThreadPoolExecutor(1) as thread:
         process = psutil.Process(server.process.pid)
         listed = json.loads(get(server.port, "/v1/slides"))["slides"]
-        first = get(server.port, f"/v1/slides/{listed[0]['id']}")
-        samples = [process.memory_info().rss / 1e6]
-
-        def sampled() -> Iterator[str]:
-            for index, path in enumerate(tile_paths(json.loads(first))):
-                if index % SAMPLE_EVERY_TILES == 0:
-                    samples.append(process.memory_info().rss / 1e6)
-                yield path
-
-        tiles, _ = fetch(server.port, sampled())
+        if thumbnails:
+            wanted: Iterable[str] = [slide["thumbnail"] for slide in listed]
+        else:
+            wanted = tile_paths(json.loads(get(server.port, f"/v1/slides/{listed[0]['id']}")))
+        samples = [memory_mb(process)]
+        fetching = thread.submit(fetch, server.port, wanted)
+        while wait([fetching], SAMPLE_EVERY_S).not_done:
+            samples.append(memory_mb(process))
     return {
-        "slide": listed[0]["name"],
-        "tiles": tiles,
+        "slide": ", ".join(slide["name"] for slide in listed[: None if thumbnails else 1]),
+        "tiles": fetching.result()[0],
         "cache_mb": cache_mb,
         "open_mb": round(samples[0]),
         "peak_mb": round(max(samples)),
@@ -55,10 +76,14 @@ def measure(paths: list[Path], cache_mb: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("slide", nargs="?", type=Path, help="default: the synthetic slide")
+    parser.add_argument("--pictures", action="store_true")
     parser.add_argument("--cache-mb", type=int, default=512)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    result = measure([options.slide] if options.slide else [], options.cache_mb)
+    with TemporaryDirectory() as folder:
+        paths = [options.slide] if options.slide else []
+        paths = write_pictures(Path(folder)) if options.pictures else paths
+        result = measure(paths, options.cache_mb, thumbnails=options.pictures)
     lines = (f"{name:>10}  {value}" for name, value in result.items())
     print(json.dumps(result, indent=2) if options.json else "\n".join(lines))
 
