@@ -181,7 +181,11 @@ class Catalog:
     ) -> tuple[list[Listed], list[Folder]]:
         index = self._current_index()
         if path is not None:
-            return index.at_path(path), []
+            # A path from before a second source was added lacks its source's name.
+            prefixes = dict.fromkeys(scanner.prefixes[0] for scanner in self.scanners)
+            return index.named(path) or [
+                each for top in prefixes for each in index.named(top + path)
+            ], []
         if folder is not None and not text.strip() and not is_deep:
             return index.in_folder(folder)
         return index.search(text, folder or ""), []

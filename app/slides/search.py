@@ -7,9 +7,12 @@ same two words, and `CD3` is a whole match for `CD3` but only a part of `CD34`.
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable
+from itertools import accumulate, chain
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .ids import size_tag
 from .sources.source import Entry, Source
@@ -29,7 +32,6 @@ class Listed(NamedTuple):
     order: str
     words: str
     """The name's words, with a space before and after each."""
-    joined: str
 
     @classmethod
     def of(cls, slide_id: str, name: str, source: Source, entry: Entry) -> "Listed":
@@ -37,7 +39,7 @@ class Listed(NamedTuple):
         words = _WORD.findall(folded)
         # Slides that cannot open go last, where a client that takes the first does not meet them.
         order = f"{entry.problem is not None:d}{_counting_order(folded)}\0{slide_id}"
-        return cls(slide_id, name, source, entry, order, f" {' '.join(words)} ", "".join(words))
+        return cls(slide_id, name, source, entry, order, f" {' '.join(words)} ")
 
 
 class Folder(NamedTuple):
@@ -52,16 +54,15 @@ class Index:
 
     def __init__(self, slides: Iterable[Listed]) -> None:
         self.slides = sorted(slides, key=lambda slide: slide.order)
-        self._words = [slide.words for slide in self.slides]
-        self._joined = [slide.joined for slide in self.slides]
-        self._sound = sum(slide.entry.problem is None for slide in self.slides)
-        self._by_path: defaultdict[str, list[Listed]] = defaultdict(list)
-        self._in_folder: defaultdict[str, list[Listed]] = defaultdict(list)
-        for slide in self.slides:
-            self._in_folder[slide.name.rpartition("/")[0]].append(slide)
-            self._by_path[_composed(slide.name)].append(slide)
-            if slide.entry.name and slide.entry.name != slide.name:
-                self._by_path[_composed(slide.entry.name)].append(slide)
+        self._rows = np.fromiter(self.slides, object, len(self.slides))
+        self._letters = _Letters([slide.words for slide in self.slides])
+        self._is_sound = np.array([each.entry.problem is None for each in self.slides], bool)
+        self._size_tags = np.array([size_tag(each.entry.size) for each in self.slides], "S8")
+        self._by_name: defaultdict[str, list[int]] = defaultdict(list)
+        self._in_folder: defaultdict[str, list[int]] = defaultdict(list)
+        for row, slide in enumerate(self.slides):
+            self._in_folder[slide.name.rpartition("/")[0]].append(row)
+            self._by_name[_composed(slide.name)].append(row)
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for folder, inside in self._in_folder.items():
             while folder:
@@ -69,67 +70,77 @@ class Index:
                 counts[folder][name] += len(inside)
         self._folders = {parent: _sorted_folders(parent, names) for parent, names in counts.items()}
 
-    def at_path(self, path: str) -> list[Listed]:
-        """Take a slide's name, or else its path within its source, which a second one leaves be."""
-        found = self._by_path.get(path := _composed(path), [])
-        return [slide for slide in found if _composed(slide.name) == path] or found
+    def named(self, name: str) -> list[Listed]:
+        return self._at(self._by_name.get(_composed(name), []))
 
     def in_folder(self, folder: str) -> tuple[list[Listed], list[Folder]]:
-        return self._in_folder.get(folder, []), self._folders.get(folder, [])
+        return self._at(self._in_folder.get(folder, [])), self._folders.get(folder, [])
 
     def of_size(self, tag: str) -> list[Listed]:
-        return self._by_size.get(tag, [])
-
-    @cached_property
-    def _by_size(self) -> dict[str, list[Listed]]:
-        by_size = defaultdict(list)
-        for slide in self.slides[: self._sound]:
-            if slide.entry.size is not None:
-                by_size[size_tag(slide.entry.size)].append(slide)
-        return by_size
+        if tag == size_tag(None):
+            return []
+        return self._at(np.flatnonzero((self._size_tags == tag.encode()) & self._is_sound))
 
     def search(self, query: str, below: str = "") -> list[Listed]:
         """Give the slides that match every term, those with the most whole matches first."""
-        slides, prefix = self.slides, f"{below}/"
         terms = dict.fromkeys(_TERM.findall(_fold(query)))
         if not terms and not below:
-            return slides
-        rows: Sequence[int] = range(len(slides))
+            return self.slides
+        matches = np.full(len(self.slides), not below)
         if below:
-            rows = [row for row in rows if slides[row].name.startswith(prefix)]
-        partial: Counter[int] = Counter()
-        for quoted, bare in sorted(terms, key=lambda term: -len("".join(term))):
-            rows, in_part = self._matching(rows, quoted or bare, whole_only=bool(quoted))
-            partial.update(in_part)
-        if partial:
-            sound, last, count = self._sound, len(terms) + 1, partial.get
-            rows = sorted(rows, key=lambda row: count(row, 0) if row < sound else last)
-        return [slides[row] for row in rows]
+            inside = (
+                at for name, at in self._in_folder.items() if f"{name}/".startswith(f"{below}/")
+            )
+            matches[list(chain.from_iterable(inside))] = True
+        rank = np.where(self._is_sound, 0, len(terms) + 1).astype(np.int16)
+        for quoted, bare in terms:
+            if not matches.any():
+                break
+            if words := _WORD.findall(term := quoted or bare):
+                whole, in_part = self._letters.find(words)
+                matches &= whole if quoted else in_part
+                rank += ~whole
+            else:
+                matches[matches] = [term in slide.name for slide in self._rows[matches]]
+        rows = np.flatnonzero(matches)
+        return self._at(rows[np.argsort(rank[rows], kind="stable")])
 
-    def _matching(
-        self, rows: Sequence[int], term: str, *, whole_only: bool
-    ) -> tuple[list[int], list[int]]:
-        """Give the rows that match a term, and those of them that match it only in part."""
-        parts = _WORD.findall(term)
-        if not parts:
-            return [row for row in rows if term in self.slides[row].name], []
-        words, joined = self._words, self._joined
-        run, spaced = "".join(parts), " ".join(parts)
-        whole = f" {spaced} "
-        rows = [row for row in rows if run in joined[row]]
-        in_part = [row for row in rows if whole not in words[row]]
-        # Letters may be split differently, as in PD-L1 and PDL1; a number is never split.
-        pattern = " " + re.sub(r"(?<=[^\d ]) ?(?=[^\d ])", " ?", spaced)
-        if "?" in pattern:
-            is_whole = re.compile(pattern + " ").search
-            in_part = [row for row in in_part if not is_whole(words[row])]
-        misses = in_part
-        if not whole_only:
-            starts = re.compile(pattern).search
-            misses = [row for row in in_part if spaced not in words[row] and not starts(words[row])]
-        if dropped := set(misses):
-            rows = [row for row in rows if row not in dropped]
-        return rows, in_part
+    def _at(self, rows: "list[int] | NDArray[np.intp]") -> list[Listed]:
+        slides: list[Listed] = self._rows[rows].tolist()
+        return slides
+
+
+class _Letters:
+    """The letters and digits of all names in one array, so that a search is a few NumPy calls."""
+
+    def __init__(self, names: list[str]) -> None:
+        text = np.frombuffer("\n".join([*names, ""]).encode(), np.uint8)
+        is_space = text == ord(" ")
+        self._letters = text[~is_space]
+        self._starts_word = np.roll(is_space, 1)[~is_space]
+        """The newline that ends each name starts a word too."""
+        self._row = np.cumsum(self._letters == ord("\n"), dtype=np.int32)
+        self._count = len(names)
+
+    def find(self, words: list[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Mark the names that hold these words in a row: as whole words, and at least in part."""
+        run = "".join(words).encode()
+        breaks = set(accumulate(len(word.encode()) for word in words))
+        at = np.flatnonzero(self._letters == run[0])
+        for step, letter in enumerate(run[1:], start=1):
+            at = at[self._letters[at + step] == letter]
+        breaks_alike = np.ones(len(at), bool)
+        is_possible = np.ones(len(at), bool)
+        for step in range(1, len(run)):
+            is_alike = self._starts_word[at + step] == (step in breaks)
+            breaks_alike &= is_alike
+            if run[step - 1 : step + 1].isdigit():  # PD-L1 is PDL1, but S25-1 is not S251.
+                is_possible &= is_alike
+        from_start = self._starts_word[at] & is_possible
+        whole, in_part = np.zeros((2, self._count), bool)
+        whole[self._row[at[from_start & self._starts_word[at + len(run)]]]] = True
+        in_part[self._row[at[from_start | breaks_alike]]] = True
+        return whole, in_part
 
 
 def _fold(text: str) -> str:
