@@ -48,7 +48,7 @@ class Bucket:
             secret_access_key=SECRET,
             region="us-east-1",
             client_options={"allow_http": True},
-            retry_config={"max_retries": 0},
+            retry_config={"max_retries": 3},
         )
 
     def put(self, key: str, content: Path | bytes) -> None:
@@ -57,7 +57,7 @@ class Bucket:
             for path in content.iterdir():
                 self.put(f"{key}/{path.name}", path)
         else:
-            obstore.put(self.store, key, content)
+            obstore.put(self.store, key, content, use_multipart=False)
 
     def put_many(self, keys: list[str], content: bytes) -> None:
         async def put_all() -> None:

@@ -15,7 +15,7 @@ from .ranges import Ranges, Span
 from .storage import Piece, Storage, Stored
 
 HEAD_BYTES = 2**16
-TAIL_SHARE, MAX_TAIL_BYTES = 1 / 48, 6 * 2**20
+TAIL_SHARE, MAX_TAIL_BYTES = 1 / 24, 6 * 2**20
 """The end of a pyramid holds its coarse levels: their headers, and the tiles of the first view."""
 AROUND_SHARE, MAX_AROUND_BYTES = 1 / 512, 2**21
 """A level's table of tiles lies just before or after its header, and grows with the file."""
@@ -83,8 +83,9 @@ class RemoteFile(SlideFile):
         )
 
     def expect_tail(self) -> None:
-        if self._tail_start < self.size:
-            self._ranges.start(self._tail_start, self.size)
+        start = max(self.size - min(int(self.size * TAIL_SHARE), MAX_TAIL_BYTES), HEAD_BYTES)
+        if start < self.size:
+            self._ranges.start(start, self.size)
 
     def open(self) -> BinaryIO:
         return cast(BinaryIO, _HeaderStream(self))
@@ -114,10 +115,6 @@ class RemoteFile(SlideFile):
 
     def local_path(self) -> Path:
         return self._parts.copy(self)
-
-    @property
-    def _tail_start(self) -> int:
-        return max(self.size - min(int(self.size * TAIL_SHARE), MAX_TAIL_BYTES), HEAD_BYTES)
 
     def _key_of(self, name: str) -> str:
         """A path in a slide's metadata must not lead out of the address that the operator gave."""

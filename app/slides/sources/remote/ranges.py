@@ -13,6 +13,8 @@ from ...cache import Cache
 
 GATHER_S = 0.002
 """A read waits this long for those of its neighbours, which a viewer asks for all at once."""
+MAX_GATHERINGS = 5
+"""The wait is repeated while more reads keep coming, up to this many times."""
 MAX_GAP_BYTES = 2**13
 """Reading across a gap costs less than another request does."""
 MAX_MERGED_BYTES = 2**19
@@ -69,26 +71,13 @@ class Ranges:
 
     def gather(self, start: int, stop: int) -> Span:
         """Fetch a range along with those that other threads want at the same moment."""
-        is_guess = bool((progress := work.current.progress) and progress.is_guess)
-        with self._lock:
-            batch = self._gathering.setdefault(is_guess, _Batch())
-            batch.wanted.append((start, stop))
-            is_first = len(batch.wanted) == 1
-        if is_first:
-            time.sleep(GATHER_S)
-            with self._lock:
-                del self._gathering[is_guess]
-            try:
-                batch.spans = [self.start(*each) for each in merged(batch.wanted)]
-            finally:
-                batch.started.set()
+        batch = self._join([(start, stop)])
         batch.started.wait()
         return next(span for span in batch.spans if span.start <= start and stop <= span.stop)
 
     def expect(self, wanted: Iterable[Range]) -> None:
-        missing = [each for each in wanted if not self.find(*each)]
-        for each in merged(missing)[:MAX_EXPECTED_SPANS]:
-            self.start(*each)
+        if missing := [each for each in wanted if not self.find(*each)]:
+            self._join(merged(missing)[:MAX_EXPECTED_SPANS])
 
     def start(self, start: int, stop: int) -> Span:
         """Begin to fetch a range, unless it is there or on its way."""
@@ -105,6 +94,29 @@ class Ranges:
         with self._lock:
             for page in range(start // _PAGE_BYTES, stop // _PAGE_BYTES + 1):
                 self._held[page].add((start, stop))
+
+    def _join(self, wanted: list[Range]) -> _Batch:
+        is_guess = bool((progress := work.current.progress) and progress.is_guess)
+        with self._lock:
+            is_new = is_guess not in self._gathering
+            batch = self._gathering.setdefault(is_guess, _Batch())
+            batch.wanted += wanted
+        if is_new:
+            threading.Thread(target=self._send, args=[is_guess], name="gather", daemon=True).start()
+        return batch
+
+    def _send(self, is_guess: bool) -> None:
+        batch, count = self._gathering[is_guess], 0
+        for _ in range(MAX_GATHERINGS):
+            if count == (count := len(batch.wanted)):
+                break
+            time.sleep(GATHER_S)
+        try:
+            with self._lock:
+                del self._gathering[is_guess]
+                batch.spans = [self.start(*each) for each in merged(batch.wanted)]
+        finally:
+            batch.started.set()
 
     def _run(self, start: int, stop: int) -> None:
         try:

@@ -1,0 +1,1 @@
+"""Slides in a bucket whose every request is delayed."""
