@@ -11,8 +11,11 @@ from ..trace import Floats
 
 _MAX_COMPONENTS, _MAX_STORED_COMPONENTS = 8, 64
 _STROKES_PER_COMPONENT = 150
+_LIMIT = 20.0
 
-_Row = Annotated[list[Annotated[float, Field(ge=-20, le=20)]], Field(min_length=7, max_length=7)]
+_Row = Annotated[
+    list[Annotated[float, Field(ge=-_LIMIT, le=_LIMIT)]], Field(min_length=7, max_length=7)
+]
 _Matrix = Annotated[list[_Row], Field(min_length=7, max_length=7)]
 
 
@@ -51,10 +54,12 @@ def learn_prior(parameters: Floats, *, seed: int) -> Prior:
     components = int(np.clip(len(parameters) // _STROKES_PER_COMPONENT, 1, _MAX_COMPONENTS))
     mixture = GaussianMixture(components, reg_covar=1e-4, max_iter=500, random_state=seed)
     mixture.fit(parameters)
+    # A session of wild coordinates can spread a component wider than a model file allows.
+    excess = np.maximum(np.abs(mixture.covariances_).max(axis=(1, 2), keepdims=True) / _LIMIT, 1)
     return Prior(
         weights=rounded(np.maximum(mixture.weights_, 1e-6)),
-        means=rounded(mixture.means_),
-        covariances=rounded(mixture.covariances_),
+        means=rounded(mixture.means_.clip(-_LIMIT, _LIMIT)),
+        covariances=rounded(mixture.covariances_ / excess),
     )
 
 

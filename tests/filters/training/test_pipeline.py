@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from foreslide.filters import scoring
 from foreslide.filters.cursor.sir.perception import Perception
 from foreslide.filters.cursor.sir.settings import CloudSettings
 from foreslide.filters.synthetic import synthetic_traces
+from foreslide.filters.trace import Trace
 from foreslide.filters.training import readout_examples as examples
 from foreslide.filters.training.pipeline import TrainingError, train
 from foreslide.filters.training.sir_tuning import cloud_error, rehearse, tune_cloud
@@ -50,3 +52,12 @@ def test_examples_stop_growing_at_their_limit(model, draws, trace, monkeypatch):
     unlimited = count()
     monkeypatch.setattr(examples, "_MOST_TICKS", 800)
     assert 200 < count() <= 800 < unlimited / 2
+
+
+def test_sessions_of_any_length_pace_and_range_do_not_stop_training(model):
+    random = np.random.default_rng(0)
+    odd = [
+        Trace("odd", "odd", step * np.arange(n), random.uniform(-px, px, (n, 2)), np.zeros(n, "u1"))
+        for n, step, px in product([1, 2, 6, 40], [0.0, 0.1, 17.0, 1e9], [0, 5, 1e7])
+    ]
+    assert train([*odd, *synthetic_traces(1, 20)], refine=model).trained_on.people == 2
