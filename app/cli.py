@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from .commands.evaluate import evaluate
+from .commands.link import link
 from .commands.serve import serve
 from .commands.synthesize import synthesize
 from .commands.train import train
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (serve, train, evaluate, synthesize):
+for command in (serve, link, train, evaluate, synthesize):
     cli.command()(command)
 
 

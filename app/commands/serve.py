@@ -1,5 +1,6 @@
 """`foreslide serve`, whose flags are made from the fields of `Settings`."""
 
+import difflib
 import inspect
 import os
 import re
@@ -23,6 +24,9 @@ _PANELS = {
     "token": "Access",
     "max_sample_rate": "Limits",
 }
+_TOKEN_VARIABLES = ("FORESLIDE_TOKEN", "FORESLIDE_TOKEN_FILE")
+_OTHER_VARIABLES = ("FORESLIDE_DICOMWEB_TOKEN",)
+"""These are read where they are used, and have no flag."""
 _URL_START = r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/@]*@)?(?:\[[^]/]*\]|[^/:;]*)(?::\d+(?![^/:;?]))?"
 _PATH_OR_URL = re.compile(rf"{_URL_START}[^{os.pathsep}]*|[^{os.pathsep}]+")
 
@@ -34,13 +38,39 @@ def serve(**options: Any) -> None:
         settings = Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         fail("\n".join(map(_describe, error.errors())), status=2)
+    warnings = [*_check_empty_token(settings), *_unknown_variables()]
 
-    from ..service.process import StartupError, run
+    from ..service.processes.supervisor import StartupError, run
 
     try:
-        run(settings)
+        run(settings, warnings)
     except StartupError as error:
         fail(str(error))
+
+
+def _check_empty_token(settings: Settings) -> list[str]:
+    """An empty variable counts as unset, but here it is most often a secret that failed to load."""
+    names = [name for name in _TOKEN_VARIABLES if os.environ.get(name) == ""]
+    if not names or settings.token:
+        return []
+    if not settings.allow_unauthenticated:
+        fail(f"{names[0]} is empty. Set it, or unset it to serve with no token", status=2)
+    return [f"{names[0]} is empty, so anyone who can reach the service can use it"]
+
+
+def _unknown_variables() -> list[str]:
+    known = [_variable(name) for name in Settings.model_fields]
+    warnings = []
+    for name in sorted(os.environ.keys() - known):
+        if name.startswith("FORESLIDE_") and name not in _OTHER_VARIABLES:
+            similar = difflib.get_close_matches(name, known, n=1, cutoff=0.85)
+            hint = f"; did you mean {similar[0]}?" if similar else ""
+            warnings.append(f"{name} is no setting, and is ignored{hint}")
+    return warnings
+
+
+def _variable(name: str) -> str:
+    return f"FORESLIDE_{name.upper()}"
 
 
 def split_paths(text: str) -> list[str]:
@@ -60,7 +90,7 @@ def _describe(error: ErrorDetails) -> str:
 
 
 def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
-    variable = f"FORESLIDE_{name.upper()}"
+    variable = _variable(name)
     declaration = (
         typer.Argument(help=f"{field.description} Or set {variable}.", metavar="PATH")
         if name == "paths"

@@ -1,139 +1,111 @@
-"""Puts the routes, the sockets and the access checks together."""
+"""The service as one ASGI app: the access checks, then the two sockets or the HTTP routes."""
 
-import mimetypes
-import os
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing
-from importlib.metadata import version
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
+from typing import TYPE_CHECKING
 
-from fastapi import FastAPI, Response
-from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
-from starlette.types import Scope
+from prometheus_client.core import Metric
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ...filters import load_model
-from ..prediction.served_model import Predictions
-from ..traces.recording import Recorder
-from .access.checks import HostCheck, OriginCheck, TokenCheck
-from .access.sign_in import sign_in_router
-from .annotation_api.wiring import add_annotation_routes
-from .context import Context
+from .access import route_of
+from .access.checks import HostCheck, OriginCheck
+from .access.credentials import CredentialCheck
 from .headers import SecurityHeaders
 from .metrics import Metrics
-from .operations import operations_router
 from .prefix import PathPrefix
-from .problems import add_problem_handlers
+from .problems import problem
+from .processes.roster import Roster
+from .request_counts import RequestCounts
 from .settings import Settings
-from .slide_api.wiring import add_slide_routes
-from .sockets.guard import SocketGuard
-from .sockets.predict import predict_router
-from .sockets.tiles import tile_socket_router
 
-STATIC = Path(__file__).parents[2] / "static"
-
-# A client may send this many messages, of any kind, for each sample that it is allowed.
-_MESSAGES_PER_SAMPLE = 4
-_REVALIDATE = {"Cache-Control": "no-cache"}
+if TYPE_CHECKING:
+    from .predictions import PredictionService
 
 
-class _RevalidatedFiles(StaticFiles):
-    """Left to guess, a browser would mix the modules of two versions after an upgrade."""
+class Service:
+    """It serves what its row of `roster` says, and needs no lifespan events to do so.
 
-    async def get_response(self, path: str, scope: Scope) -> Response:
-        response = await super().get_response(path, scope)
-        response.headers.update(_REVALIDATE)
-        return response
+    Raises `OSError` or `ValueError`, worded for the operator, if it cannot start.
+    """
 
+    def __init__(
+        self,
+        settings: Settings,
+        roster: Roster,
+        while_serving: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
+    ) -> None:
+        self.settings = settings
+        self.roster = roster
+        self.metrics = Metrics()
+        self.collect_metrics: Callable[[], Iterable[Metric]] = self.metrics.registry.collect
+        self.sockets: dict[str, ASGIApp] = {}
+        self.predictions: PredictionService | None = None
+        self._while_serving = while_serving
+        self._http: ASGIApp = problem(404, "not_found", "Not Found")
+        with ExitStack() as self.resources:
+            # Each kind of worker imports only its own half, to start sooner and stay smaller.
+            if roster.own.serves_tiles or settings.predict_only:
+                from .routes import build_routes
 
-def create_app(settings: Settings) -> FastAPI:
-    """Build the service. It is healthy once `app.state.predictions.warm_up()` has run."""
-    resources = ExitStack()
+                self._http = build_routes(self)
+            if roster.own.predicts:
+                from . import predictions
+                from .sockets.predict import predict_socket
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with resources:
-            yield
+                self.predictions = predictions.PredictionService(
+                    settings, self.metrics, self.resources
+                )
+                self.sockets["/v1/predict"] = predict_socket(
+                    self.predictions, settings, roster, self.metrics
+                )
+            self.resources = self.resources.pop_all()
+        self._checked = _with_checks(self._dispatch, settings, self.metrics)
 
-    # FastAPI's own docs pages load from a CDN, which neither a hospital nor our policy allows.
-    app = FastAPI(
-        title="Foreslide",
-        version=version("foreslide"),
-        lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False},
-    )
-    add_problem_handlers(app)
-    metrics = Metrics()
-    recorder = None
-    if settings.record:
-        recorder = resources.enter_context(closing(_open_recorder(settings.record)))
-        metrics.watch_recorder(recorder)
-    predictions = app.state.predictions = Predictions(
-        load_model(settings.model), settings.predictor, metrics.score, recorder
-    )
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            await self._checked(scope, receive, send)
+            return
+        await receive()
+        with self.resources:
+            async with self._while_serving():
+                await send({"type": "lifespan.startup.complete"})
+                await receive()
+        await send({"type": "lifespan.shutdown.complete"})
 
-    def guard(name: str, max_rate: float) -> SocketGuard:
-        return SocketGuard(
-            name,
-            metrics,
-            max_sessions=settings.max_sessions,
-            max_rate=max_rate,
-            max_idle_s=settings.max_idle_seconds,
-        )
+    def close(self) -> None:
+        """Finish the recordings and stop the threads."""
+        self.resources.close()
 
-    predict_guard = guard("predict", settings.max_sample_rate * _MESSAGES_PER_SAMPLE)
-    app.include_router(predict_router(predictions, predict_guard, settings, metrics))
+    def report(self) -> None:
+        """Bring this process's row of the roster up to date."""
+        if self.predictions:
+            self.predictions.report(self.roster.own)
+        self.roster.own.reported_at = time.monotonic()
 
-    # Some Windows registries call it text/plain, which browsers refuse to run as a module.
-    mimetypes.add_type("text/javascript", ".js")
-    if settings.predict_only:
-        app.mount("/static/plugin", _RevalidatedFiles(directory=STATIC / "plugin"))
-    else:
-        context = Context(resources, metrics.registry, tile_processes=1, cores=os.cpu_count() or 1)
-        library = add_slide_routes(app, settings, context)
-        add_annotation_routes(app, settings, context, library)
-        app.include_router(tile_socket_router(library, guard("tiles", settings.max_tile_rate)))
-        app.mount("/static", _RevalidatedFiles(directory=STATIC))
-
-        @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
-        async def page() -> FileResponse:
-            return FileResponse(STATIC / "page" / "index.html", headers=_REVALIDATE)
-
-    app.include_router(operations_router(predictions, settings, metrics))
-    if settings.token:
-        app.include_router(sign_in_router(settings.token))
-        _declare_token(app)
-    _add_middleware(app, settings, metrics)
-    return app
+    async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Sockets go round FastAPI, whose layers would each add to the cost of every message."""
+        if scope["type"] == "http":
+            app = self._http
+        else:
+            app = self.sockets.get(route_of(scope)) or problem(404, "not_found", _NO_SOCKET)
+        await app(scope, receive, send)
 
 
-def _open_recorder(folder: Path) -> Recorder:
-    try:
-        return Recorder(folder)
-    except OSError as error:
-        raise OSError(f"--record: cannot write in {folder}: {error.strerror}") from error
+_NO_SOCKET = "No WebSocket is served at this path."
 
 
-def _declare_token(app: FastAPI) -> None:
-    """Middleware checks the token, so the OpenAPI document has to be told of it."""
-    document = app.openapi()
-    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    document["security"] = [{"token": []}]
-
-
-def _add_middleware(app: FastAPI, settings: Settings, metrics: Metrics) -> None:
+def _with_checks(app: ASGIApp, settings: Settings, metrics: Metrics) -> ASGIApp:
     """A request meets these from the last to the first."""
-    if settings.token:
-        app.add_middleware(TokenCheck, settings, metrics)
+    app = CredentialCheck(app, settings, metrics)
     if settings.path_prefix:
-        app.add_middleware(PathPrefix, settings.path_prefix)
+        app = PathPrefix(app, settings.path_prefix)
+    app = OriginCheck(app, settings, metrics)
     if settings.allow_origin:
-        # It answers preflights, which never carry the token, and lets a page read a 401.
-        app.add_middleware(
-            CORSMiddleware,
+        # It answers preflights, which never carry the token, and lets a page read a refusal.
+        app = CORSMiddleware(
+            app,
             allow_origins=settings.allow_origin,
             allow_credentials="*" not in settings.allow_origin,
             allow_methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
@@ -141,6 +113,5 @@ def _add_middleware(app: FastAPI, settings: Settings, metrics: Metrics) -> None:
             expose_headers=["Retry-After", "ETag"],
             allow_private_network=True,
         )
-    app.add_middleware(OriginCheck, settings, metrics)
-    app.add_middleware(HostCheck, settings, metrics)
-    app.add_middleware(SecurityHeaders, settings.allow_origin)
+    app = HostCheck(app, settings, metrics)
+    return RequestCounts(SecurityHeaders(app, settings.allow_origin), metrics)

@@ -1,7 +1,7 @@
 """What the service gives to each group of routes while the app is being built."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from prometheus_client import CollectorRegistry
 
@@ -16,3 +16,5 @@ class Context:
     """How many processes serve slides. Divide a total, such as the cache's size, by it."""
     cores: int
     """How many cores the whole service may use."""
+    limits: dict[str, int | float] = field(default_factory=dict)
+    """Add each limit that the routes enforce. `/v1/status` lists them."""

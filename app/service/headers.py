@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# The one <style> element that OpenSeadragon adds to a page.
-_OPENSEADRAGON_STYLE = (
-    "@media (hover: none) {    .openseadragon-canvas:focus {        outline: none !important;    }}"
-)
-
 
 def policy_hash(source: str) -> str:
     """Name an inline script or style as a content security policy does."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def frame_rule(other_origins: Sequence[str]) -> str:
+    """Let our own pages, and the origins that are allowed by name, put ours in a frame."""
+    return " ".join(["frame-ancestors 'self'", *(each for each in other_origins if each != "*")])
 
 
 class SecurityHeaders:
@@ -24,12 +24,10 @@ class SecurityHeaders:
         if not other_origins:
             # Without it any site could show our tiles in an <img>, and learn which slides exist.
             self._always.append((b"cross-origin-resource-policy", b"same-origin"))
-        framers = " ".join(["'self'", *(origin for origin in other_origins if origin != "*")])
         policy = (
-            "default-src 'none'; script-src 'self'; "
-            f"style-src 'self' {policy_hash(_OPENSEADRAGON_STYLE)}; "
+            "default-src 'none'; script-src 'self'; style-src 'self'; "
             "img-src 'self' blob: data:; connect-src 'self' blob:; worker-src 'self' blob:; "
-            f"font-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors {framers}"
+            f"font-src 'self'; base-uri 'none'; form-action 'self'; {frame_rule(other_origins)}"
         )
         self._for_documents = [
             *self._always,

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import textwrap
 from datetime import UTC, datetime
 
 _BUILT_IN_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
@@ -20,14 +21,26 @@ class _Formatter(logging.Formatter):
         if self._as_json:
             line = {"time": time, "level": level, "event": event, **fields}
             return json.dumps(line | {"traceback": trace} if trace else line, default=str)
-        pairs = (f"{key}={json.dumps(value, default=str)}" for key, value in fields.items())
-        return " ".join([time, level, event, *pairs]) + (f"\n{trace}" if trace else "")
+        pairs = (
+            f"{key}={json.dumps(value, default=str, ensure_ascii=False)}"
+            for key, value in fields.items()
+        )
+        lines = [" ".join([time, level, event, *pairs])]
+        # Indented, so that no text inside an exception can pass for a log line.
+        lines += textwrap.indent(trace or "", "    ").splitlines()
+        return "\n".join(map(_printable, lines))
 
 
-def configure_logging(*, as_json: bool) -> None:
+def _printable(text: str) -> str:
+    """Escape line breaks and terminal codes, which a slide's or a user's name may hold."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def configure_logging(level: str, *, as_json: bool) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=as_json))
-    # At INFO uvicorn logs URLs, which hold slides' names and whatever a client put in the query.
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("foreslide").setLevel(logging.INFO)
+    ours = logging.getLevelNamesMapping()[level.upper()]
+    # Below WARNING, uvicorn and storage clients log URLs, which can hold keys and searches.
+    logging.basicConfig(handlers=[handler], level=max(ours, logging.WARNING), force=True)
+    logging.getLogger("foreslide").setLevel(ours)
     logging.captureWarnings(True)

@@ -1,22 +1,12 @@
-"""What `/metrics` reports. No label holds a slide's name or anything else that a client chose."""
+"""One process's Prometheus metrics. No label holds a slide's name or anything a client chose."""
 
-import math
-from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from itertools import accumulate
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
-from prometheus_client.core import (
-    CounterMetricFamily,
-    HistogramMetricFamily,
-    Metric,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
-from ..traces.recording import Recorder
-
-_LATENCY_BUCKETS_S = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1.0, math.inf)
+_LATENCY_BUCKETS_S = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1.0)
 
 
 class Reading(Collector):
@@ -33,56 +23,42 @@ class Metrics:
     def __init__(self) -> None:
         registry = self.registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"foreslide_{name}", meaning, labels, registry=registry)
+
         self.sessions = Gauge(
             "foreslide_sessions", "Open WebSockets.", ["socket"], registry=registry
         )
-        self.closes = Counter(
-            "foreslide_closes", "Ended WebSockets.", ["socket", "code"], registry=registry
+        self.model = Gauge(
+            "foreslide_model_info", "The model served.", ["name", "version"], registry=registry
         )
-        self.shed = Counter(
-            "foreslide_shed_samples", "Samples dropped for newer ones.", registry=registry
-        )
-        self.errors = Counter("foreslide_errors", "Error replies.", ["code"], registry=registry)
-        self.refusals = Counter(
-            "foreslide_refusals", "Requests refused access.", ["check"], registry=registry
-        )
-        # What every prediction adds to is kept in plain numbers: the library's own take locks.
-        self._answers = [0] * len(_LATENCY_BUCKETS_S)
-        self._answering_s = 0.0
-        self._scored = self._served_error = self._still_error = 0.0
-        registry.register(Reading(self._read_predictions))
-
-    def answered(self, seconds: float) -> None:
-        self._answers[bisect_left(_LATENCY_BUCKETS_S, seconds)] += 1
-        self._answering_s += seconds
-
-    def score(self, served_error: float, still_error: float) -> None:
-        self._scored += 1
-        self._served_error += served_error
-        self._still_error += still_error
-
-    def _read_predictions(self) -> Iterable[Metric]:
-        bounds = map(floatToGoString, _LATENCY_BUCKETS_S)
-        yield HistogramMetricFamily(
+        self.prediction_seconds = Histogram(
             "foreslide_prediction_seconds",
             "Time from reading a sample to sending its prediction.",
-            list(zip(bounds, accumulate(self._answers), strict=True)),
-            self._answering_s,
+            buckets=_LATENCY_BUCKETS_S,
+            registry=registry,
         )
-        yield CounterMetricFamily("foreslide_scored_predictions", "Those scored.", self._scored)
-        errors = CounterMetricFamily(
-            "foreslide_squared_error_pixels",
+        self.requests = counter("http_requests", "HTTP requests.", "route", "status")
+        self.closes = counter("closes", "Ended WebSockets.", "socket", "code")
+        self.shed = counter("shed_samples", "Samples dropped for newer ones.")
+        self.shed_tiles = counter("shed_tiles", "Prefetches refused by a busy event loop.")
+        self.errors = counter("errors", "Error replies.", "code")
+        self.refusals = counter("refusals", "Requests refused access.", "check")
+        self.restarts = counter("worker_restarts", "Worker processes that were replaced.")
+        self._scored = counter("scored_predictions", "Predictions whose error was measured.")
+        errors = counter(
+            "squared_error_pixels",
             "Summed squared error 0.1 s ahead, of the predictor being served and of staying still.",
-            labels=["predictor"],
+            "predictor",
         )
-        errors.add_metric(["served"], self._served_error)
-        errors.add_metric(["still"], self._still_error)
-        yield errors
+        self._served_error, self._still_error = errors.labels("served"), errors.labels("still")
 
-    def watch_recorder(self, recorder: Recorder) -> None:
-        def read() -> Iterable[Metric]:
-            yield CounterMetricFamily(
-                "foreslide_unrecorded_samples", "Samples the disk did not take.", recorder.dropped
-            )
+    def score(self, served_error: float, still_error: float) -> None:
+        self._scored.inc()
+        self._served_error.inc(served_error)
+        self._still_error.inc(still_error)
 
-        self.registry.register(Reading(read))
+    def watch_unrecorded(self, count: Callable[[], int]) -> None:
+        name, meaning = "foreslide_unrecorded_samples", "Samples the disk did not take."
+        self.registry.register(Reading(lambda: [CounterMetricFamily(name, meaning, count())]))

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 
 class Problem(BaseModel):
@@ -31,8 +34,9 @@ def problem(
     return JSONResponse(body, status, {"Cache-Control": "no-store", **(headers or {})})
 
 
-def add_problem_handlers(app: FastAPI) -> None:
+def add_problem_handlers(app: "FastAPI") -> None:
     """Give FastAPI's own errors the same body as ours."""
+    from fastapi.exceptions import RequestValidationError  # Prediction workers never load FastAPI.
 
     @app.exception_handler(ProblemError)
     async def ours(_: Request, error: ProblemError) -> Response:

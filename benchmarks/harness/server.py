@@ -7,10 +7,11 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 FORESLIDE = [sys.executable, "-m", "foreslide.app"]
@@ -44,6 +45,30 @@ class Server:
     @property
     def ws_url(self):
         return self.url.replace("http", "ws", 1)
+
+    def processes(self):
+        """The command's process, and then its workers and their helpers."""
+        first = psutil.Process(self.process.pid)
+        return [first, *first.children(recursive=True)]
+
+    def cpu_s(self):
+        return sum(sum(each.cpu_times()[:2]) for each in self.processes())
+
+    def resident_bytes(self):
+        return sum(each.memory_info().rss for each in self.processes())
+
+    @contextmanager
+    def frozen(self):
+        """Suspend every process, so that the service accepts connections and answers none."""
+        processes = self.processes()
+        for each in processes:
+            each.suspend()
+        try:
+            yield
+        finally:
+            for each in reversed(processes):
+                with suppress(psutil.NoSuchProcess):
+                    each.resume()
 
     def log(self):
         return self.log_file.read_text(encoding="utf-8", errors="replace")
@@ -93,7 +118,8 @@ def running(command, **popen_options):
             server = Server(process, log_file)
             address = server.wait_for_log(r"(http://\S+:(\d+)[^\s\"]*)/")
             server.url, server.port = address[1], int(address[2])
-            server.wait_for_log("predictions are ready")
+            if "model_version" in server.log() or "workers" not in server.log():  # It predicts.
+                server.wait_for_log("predictions are ready")
             yield server
         finally:
             process.terminate()

@@ -74,8 +74,9 @@ def site(tmp_path):
         replicas = [
             stack.enter_context(serve(slide, env={"FORESLIDE_TOKEN": TOKEN})) for _ in range(2)
         ]
-        servers = (f"server 127.0.0.1:{replica.port} fail_timeout=5s;" for replica in replicas)
-        (tmp_path / "replicas.conf").write_text("\n".join(servers))
+        servers = [f"server 127.0.0.1:{replica.port} fail_timeout=5s;" for replica in replicas]
+        for name in ("replicas.conf", "predictors.conf"):
+            (tmp_path / name).write_text("\n".join(servers))
         port = free_port()
         configuration = shipped("nginx.conf", "listen 8443", f"listen 127.0.0.1:{port}")
         stack.enter_context(nginx(tmp_path, configuration))

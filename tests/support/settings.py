@@ -11,7 +11,7 @@ def settings_from(arguments, variables):
     """Give the settings that `foreslide serve` would run with."""
     with (
         mock.patch.dict(os.environ, clean_environment() | variables, clear=True),
-        mock.patch("foreslide.app.service.process.run") as run,
+        mock.patch("foreslide.app.service.processes.supervisor.run") as run,
     ):
         result = CliRunner().invoke(cli, ["serve", *arguments])
     assert result.exit_code == 0, result.output

@@ -1,7 +1,5 @@
-"""Who may use the service. Each check is ASGI middleware, so no route or socket can miss it."""
+"""Checks a request's Host and Origin. Checks are middleware, so no route can miss one."""
 
-import base64
-import hmac
 import ipaddress
 import logging
 from fnmatch import fnmatchcase
@@ -9,14 +7,14 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..metrics import Metrics
+from ..problems import problem
 from ..settings import Settings
-from .sign_in import Cookie, sign_in_page
 
-TOKEN_SUBPROTOCOL = "foreslide.token."
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
 
 _LOCAL_NAMES = ("localhost", "*.localhost")
 _SERVICE_NAMES = ("*.svc", "*.svc.cluster.local", "host.docker.internal")
@@ -24,7 +22,9 @@ _SERVICE_NAMES = ("*.svc", "*.svc.cluster.local", "host.docker.internal")
 logger = logging.getLogger(__name__)
 
 
-class _Check:
+class Check:
+    """Passes a request on unless `_refuse` gives a response."""
+
     name: str
 
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
@@ -43,7 +43,7 @@ class _Check:
         raise NotImplementedError
 
 
-class HostCheck(_Check):
+class HostCheck(Check):
     """Stops a page from reaching us by pointing its own DNS name at our address."""
 
     name = "host"
@@ -54,60 +54,27 @@ class HostCheck(_Check):
         settings = self._settings
         if host_allowed(host, tuple(settings.allow_host), service_names=not settings.loopback_only):
             return None
-        return _explained(400, "Unknown host name. Allow it with --allow-host.", host[:200])
+        detail = "Unknown host name. Allow it with --allow-host."
+        log_refusal(detail, host[:200])
+        return problem(400, "unknown_host", detail)
 
 
-class OriginCheck(_Check):
-    """Does for sockets, which browsers open to any site, what CORS does for HTTP."""
+class OriginCheck(Check):
+    """Refuses sockets and writes from other sites' pages, which CORS alone would let through."""
 
     name = "origin"
 
     def _refuse(self, connection: HTTPConnection) -> Response | None:
-        if (
-            connection.scope["type"] != "websocket"
-            or "*" in self._settings.allow_origin
-            or _from_trusted_page(connection, self._settings)
-        ):
+        if connection.scope["type"] == "websocket":
+            is_open_to_all = "*" in self._settings.allow_origin
+        else:
+            is_open_to_all = connection.scope["method"] in READING_METHODS
+        if is_open_to_all or from_trusted_page(connection, self._settings):
             return None
-        origin = connection.headers["origin"][:200]
-        return _explained(403, "Unknown origin. Allow it with --allow-origin.", origin)
-
-
-class TokenCheck(_Check):
-    """Takes the token from a header, a subprotocol or our cookie. URLs get logged, so never one."""
-
-    name = "token"
-
-    def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
-        super().__init__(app, settings, metrics)
-        assert settings.token
-        self._token = settings.token
-        encoded = base64.urlsafe_b64encode(settings.token.encode()).decode().rstrip("=")
-        self._subprotocol = TOKEN_SUBPROTOCOL + encoded
-        self._cookie = Cookie.for_token(settings.token)
-
-    def _refuse(self, connection: HTTPConnection) -> Response | None:
-        route = connection.scope["path"].removeprefix(self._settings.path_prefix)
-        if route == "/healthz" or self._carries_token(connection):
-            return None
-        challenge = {"WWW-Authenticate": "Bearer"}
-        if route == "/" and not self._settings.predict_only:
-            return sign_in_page(401, challenge)
-        detail = "The token is missing or wrong. Send it as `Authorization: Bearer TOKEN`."
-        return JSONResponse({"detail": detail}, 401, challenge)
-
-    def _carries_token(self, connection: HTTPConnection) -> bool:
-        scheme, _, credentials = connection.headers.get("authorization", "").partition(" ")
-        offers = connection.scope.get("subprotocols", ())
-        return (
-            (scheme.lower() == "bearer" and _same(credentials.strip(), self._token))
-            or any(_same(offer, self._subprotocol) for offer in offers)
-            # A browser adds the cookie whichever page asks, so `--allow-origin *` is not enough.
-            or (
-                _same(connection.cookies.get(self._cookie.name, ""), self._cookie.value)
-                and _from_trusted_page(connection, self._settings)
-            )
-        )
+        origin = connection.headers["origin"]
+        detail = explain_origin(origin, connection)
+        log_refusal(detail, origin[:200])
+        return problem(403, "unknown_origin", detail)
 
 
 @lru_cache(maxsize=64)
@@ -139,26 +106,28 @@ def _is_address(name: str) -> bool:
     return True
 
 
-def _from_trusted_page(connection: HTTPConnection, settings: Settings) -> bool:
+def from_trusted_page(connection: HTTPConnection, settings: Settings) -> bool:
     """Tell whether the request comes from our own page, from a listed one, or from no page."""
     origin = connection.headers.get("origin")
-    if origin is None:
-        return True
+    return origin is None or is_trusted_origin(origin, connection, settings)
+
+
+def is_trusted_origin(origin: str, connection: HTTPConnection, settings: Settings) -> bool:
     host = connection.headers.get("host", "")
     named = (allowed for allowed in settings.allow_origin if allowed != "*")
     return origin.lower() in (f"http://{host}".lower(), f"https://{host}".lower(), *named)
 
 
-def _same(given: str, secret: str) -> bool:
-    return given.isascii() and hmac.compare_digest(given, secret)
-
-
-def _explained(status: int, detail: str, value: str) -> Response:
-    _log_once(detail, value)
-    return JSONResponse({"detail": detail}, status)
+def explain_origin(origin: str, connection: HTTPConnection) -> str:
+    host = connection.headers.get("host", "")
+    return (
+        f"The page is on {origin[:200]}, but the service is addressed as {host[:200]}. If a proxy "
+        "is in front, it must pass the Host header on (nginx: proxy_set_header Host $http_host). "
+        "If the page is on another site, allow it with --allow-origin."
+    )
 
 
 @lru_cache(maxsize=256)
-def _log_once(detail: str, value: str) -> None:
-    """A browser hides a refused handshake's text, and then tries again for ever."""
+def log_refusal(detail: str, value: str) -> None:
+    """Log each cause once: a browser hides a refused handshake's text, and tries again for ever."""
     logger.warning("refused a request", extra={"reason": detail, "value": value})

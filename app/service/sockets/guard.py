@@ -1,17 +1,20 @@
-"""The limits that both WebSockets share: sessions, message rate, idle time and text only."""
+"""The limits that both WebSockets share: sessions, load, message rate, time, and text only."""
 
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, time
 
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocketDisconnect
 from websockets.frames import CloseCode
 
+from ..access import grant_of
 from ..metrics import Metrics
+from ..processes.roster import Roster, SocketName
+from ..settings import Settings
 from .rate import TokenBucket
-from .transport import WIRE, Wire
 
 SUBPROTOCOL = "foreslide"
 
@@ -38,8 +41,9 @@ class Hangup(Exception):
 class Peer:
     """An accepted client. Its calls raise `Hangup` once the conversation is over."""
 
-    def __init__(self, wire: Wire, *, max_rate: float) -> None:
-        self._receive, self._send, self.has_backlog = wire
+    def __init__(self, scope: Scope, receive: Receive, send: Send, *, max_rate: float) -> None:
+        self.grant = grant_of(scope)
+        self._receive, self._send = receive, send
         self.heard_at = monotonic()
         self._bucket = TokenBucket(max_rate, self.heard_at)
         self._burst_began_at = self._burst_seen_at = float("-inf")
@@ -52,7 +56,7 @@ class Peer:
             await asyncio.sleep(_BURST_PAUSE_S if self._burst_seen_at == self.heard_at else 0)
         message = await self._receive()
         if message["type"] == "websocket.disconnect":
-            raise Hangup(message["code"])
+            raise Hangup(message.get("code", CloseCode.NO_STATUS_RCVD))
         text: str | None = message.get("text")
         if text is None:
             raise Hangup(CloseCode.UNSUPPORTED_DATA, "messages must be JSON text")
@@ -77,26 +81,41 @@ class Peer:
 Converse = Callable[[Peer], Coroutine[None, None, None]]
 
 
-class SocketGuard:
-    """Admits the clients of one WebSocket route, and closes each with the code that says why."""
+class GuardedSocket:
+    """The ASGI app of one WebSocket route. It closes each session with the code that says why."""
 
     def __init__(
-        self, name: str, metrics: Metrics, *, max_sessions: int, max_rate: float, max_idle_s: float
+        self,
+        name: SocketName,
+        converse: Converse,
+        settings: Settings,
+        roster: Roster,
+        metrics: Metrics,
+        *,
+        max_rate: float,
+        is_overloaded: Callable[[], bool] = lambda: False,
     ) -> None:
         self._name = name
-        self._max_sessions = max_sessions
+        self._converse = converse
+        self._settings = settings
+        self._roster = roster
         self._max_rate = max_rate
-        self._max_idle_s = max_idle_s
+        self._is_overloaded = is_overloaded
         self._closes = metrics.closes
-        self._open = 0
-        metrics.sessions.labels(name).set_function(lambda: self._open)
+        metrics.sessions.labels(name).set_function(lambda: roster.own.sessions(name))
 
-    async def run(self, websocket: WebSocket, converse: Converse) -> None:
-        offered = SUBPROTOCOL in websocket.scope["subprotocols"]
-        # A browser hides why a handshake failed, so even a client that finds no room is accepted.
-        await websocket.accept(SUBPROTOCOL if offered else None)
-        peer = Peer(websocket.scope[WIRE], max_rate=self._max_rate)
-        ending = await self._converse(peer, converse)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await receive()  # The request to connect.
+        chosen = SUBPROTOCOL if SUBPROTOCOL in scope.get("subprotocols", ()) else None
+        # Counted before the check, so that two workers cannot both take the last place.
+        self._roster.own.count_session(self._name, 1)
+        try:
+            refusal = self._refusal()
+            # A browser hides why a handshake failed, so even a client that is refused is accepted.
+            await send({"type": "websocket.accept", "subprotocol": chosen})
+            ending = refusal or await self._run(Peer(scope, receive, send, max_rate=self._max_rate))
+        finally:
+            self._roster.own.count_session(self._name, -1)
         # Clients may close with any code, and each value of a label is a time series.
         self._closes.labels(self._name, ending.code if ending.code < 3000 else "other").inc()
         if ending.reason and ending.code != CloseCode.GOING_AWAY:
@@ -104,31 +123,41 @@ class SocketGuard:
             logger.warning("closed a session", extra=details)
         if ending.reason:
             with suppress(*_GONE):
-                await websocket.close(ending.code, ending.reason)
+                await send(
+                    {"type": "websocket.close", "code": ending.code, "reason": ending.reason}
+                )
 
-    async def _converse(self, peer: Peer, converse: Converse) -> Hangup:
-        if self._open >= self._max_sessions:
+    def _refusal(self) -> Hangup | None:
+        if self._roster.sessions(self._name) > self._settings.max_sessions:
             return Hangup(CloseCode.TRY_AGAIN_LATER, "too many sessions")
+        if self._roster.own.overloaded or self._is_overloaded():
+            return Hangup(CloseCode.TRY_AGAIN_LATER, "the service is overloaded")
+        return None
+
+    async def _run(self, peer: Peer) -> Hangup:
         ending = Hangup(CloseCode.NORMAL_CLOSURE, "done")
-        self._open += 1
         try:
             async with asyncio.TaskGroup() as tasks:
-                watch = tasks.create_task(self._hang_up_when_idle(peer))
+                watch = tasks.create_task(self._hang_up_in_time(peer))
                 # In a task of its own, a message need not resume every layer of middleware.
-                tasks.create_task(converse(peer)).add_done_callback(lambda _: watch.cancel())
+                tasks.create_task(self._converse(peer)).add_done_callback(lambda _: watch.cancel())
         except* Hangup as hangups:
             ending = _first(hangups)
         except* Exception:
             logger.exception("a session failed", extra={"socket": self._name})
             ending = Hangup(CloseCode.INTERNAL_ERROR, "internal error")
-        finally:
-            self._open -= 1
         return ending
 
-    async def _hang_up_when_idle(self, peer: Peer) -> None:
-        while (left := peer.heard_at + self._max_idle_s - monotonic()) > 0:
-            await asyncio.sleep(left)
-        raise Hangup(CloseCode.GOING_AWAY, "idle")
+    async def _hang_up_in_time(self, peer: Peer) -> None:
+        link = peer.grant.link
+        while True:
+            until_expiry = link.expires - time() if link else float("inf")
+            until_idle = peer.heard_at + self._settings.max_idle_seconds - monotonic()
+            if until_expiry <= 0:
+                raise Hangup(CloseCode.POLICY_VIOLATION, "the link has expired")
+            if until_idle <= 0:
+                raise Hangup(CloseCode.GOING_AWAY, "idle")
+            await asyncio.sleep(min(until_expiry, until_idle))
 
 
 def _first(hangups: Hangup | BaseExceptionGroup[Hangup]) -> Hangup:

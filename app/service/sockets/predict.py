@@ -4,39 +4,37 @@ import asyncio
 from collections import deque
 from time import monotonic
 
-from fastapi import APIRouter, WebSocket
-
 from ...prediction.messages import ProtocolError, SampleMessage, encode, parse_request
-from ...prediction.served_model import Predictions
 from ...prediction.session import Session
 from ..metrics import Metrics
+from ..predictions import PredictionService
+from ..processes.roster import Roster
 from ..settings import Settings
-from .guard import Peer, SocketGuard
+from .guard import GuardedSocket, Peer
 from .rate import TokenBucket
 
+# A client may send this many messages, of any kind, for each sample that it is allowed.
+_MESSAGES_PER_SAMPLE = 4
 # Samples that the network bunched still reach the filter. Older ones are shed.
 _BACKLOG = 5
 _WARNING_INTERVAL_S = 1.0
 
 
-def predict_router(
-    predictions: Predictions, guard: SocketGuard, settings: Settings, metrics: Metrics
-) -> APIRouter:
-    router = APIRouter()
-
+def predict_socket(
+    predictions: PredictionService, settings: Settings, roster: Roster, metrics: Metrics
+) -> GuardedSocket:
     async def converse(peer: Peer) -> None:
-        await predictions.warm.wait()
-        await _Conversation(peer, predictions.session(), settings, metrics).run()
+        conversation = _Conversation(peer, await predictions.session(), settings, metrics)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(conversation.read())
+            tasks.create_task(conversation.keep_answering())
 
-    @router.websocket("/v1/predict")
-    async def predict(websocket: WebSocket) -> None:
-        await guard.run(websocket, converse)
-
-    return router
+    max_rate = settings.max_sample_rate * _MESSAGES_PER_SAMPLE
+    return GuardedSocket("predict", converse, settings, roster, metrics, max_rate=max_rate)
 
 
 class _Conversation:
-    """Reads all that has arrived before it answers, so that the answer is to the newest sample."""
+    """One task reads and another answers, so that an answer is to the newest sample that came."""
 
     def __init__(self, peer: Peer, session: Session, settings: Settings, metrics: Metrics) -> None:
         self._peer = peer
@@ -45,55 +43,51 @@ class _Conversation:
         self._metrics = metrics
         self._bucket = TokenBucket(settings.max_sample_rate, monotonic())
         self._unanswered: deque[SampleMessage] = deque(maxlen=_BACKLOG)
+        self._has_sample = asyncio.Event()
+        self._answering = asyncio.Lock()
         self._early: SampleMessage | None = None
         """The newest sample, while it waits for the rate limit."""
         self._warned_at = float("-inf")
 
-    async def run(self) -> None:
-        peer = self._peer
+    async def read(self) -> None:
+        peer, max_path_points = self._peer, self._settings.max_path_points
         while True:
-            text = await (self._receive_while_early() if self._early else peer.receive())
             try:
-                if text is not None:
-                    await self._handle(text)
+                message = parse_request(await peer.receive(), max_path_points=max_path_points)
+                if message.type == "sample":
+                    self._take(message)
+                else:
+                    await self._answer()
+                    self._session.configure(message)
             except ProtocolError as error:
                 self._metrics.errors.labels(error.code).inc()
                 await self._answer()  # Replies keep the order of their messages.
                 await peer.send(encode(error.reply()))
-            if not (self._early or peer.has_backlog()):
-                await self._answer()
 
-    async def _receive_while_early(self) -> str | None:
-        """Give a message that comes before the early sample's turn; at its turn, admit it."""
+    async def keep_answering(self) -> None:
+        while True:
+            await self._has_sample.wait()
+            self._has_sample.clear()
+            await self._answer()
+
+    def _take(self, message: SampleMessage) -> None:
+        was_waiting, self._early = self._early is not None, message
+        if was_waiting:
+            self._shed_over_rate()
+        else:
+            self._admit_in_turn()
+
+    def _admit_in_turn(self) -> None:
         assert self._early
         if wait_s := self._bucket.take(monotonic()):
-            try:
-                async with asyncio.timeout(wait_s):
-                    return await self._peer.receive()
-            except TimeoutError:
-                return None
-        self._admit(self._early)
-        self._early = None
-        return None
-
-    async def _handle(self, text: str) -> None:
-        message = parse_request(text, max_path_points=self._settings.max_path_points)
-        if message.type == "configure":
-            await self._answer()
-            self._session.configure(message)
-        elif self._early:
-            self._early = message
-            self._shed_over_rate()
-        elif self._bucket.take(self._peer.heard_at):
-            self._early = message
-        else:
-            self._admit(message)
-
-    def _admit(self, message: SampleMessage) -> None:
+            asyncio.get_running_loop().call_later(wait_s, self._admit_in_turn)
+            return
+        message, self._early = self._early, None
         if len(self._unanswered) == _BACKLOG:
             self._metrics.shed.inc()
         self._unanswered.append(message)
         self._session.record(message)
+        self._has_sample.set()
 
     def _shed_over_rate(self) -> None:
         self._metrics.shed.inc()
@@ -106,16 +100,17 @@ class _Conversation:
             )
 
     async def _answer(self) -> None:
-        """Give way before each stage, so that under load sessions go through it side by side.
+        """Give way between stages, so that under load all sessions do one stage and then the next.
 
-        Its code then stays in the processor's caches, and a reply costs a fifth less.
+        That stage's code then stays in the processor's caches, and a reply costs less.
         """
-        if self._unanswered:
-            await asyncio.sleep(0)
-            self._session.observe(self._unanswered)
-            self._unanswered.clear()
-            await asyncio.sleep(0)
-            reply = self._session.reply()
-            await asyncio.sleep(0)
-            await self._peer.send(reply)
-            self._metrics.answered(monotonic() - self._peer.heard_at)
+        async with self._answering:
+            if self._unanswered:
+                heard_at = self._peer.heard_at
+                self._session.observe(self._unanswered)
+                self._unanswered.clear()
+                await asyncio.sleep(0)
+                reply = self._session.reply()
+                await asyncio.sleep(0)
+                await self._peer.send(reply)
+                self._metrics.prediction_seconds.observe(monotonic() - heard_at)

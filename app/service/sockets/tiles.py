@@ -1,32 +1,58 @@
 """`/v1/tiles`: many tiles over one connection, the most urgent first, each one cancellable."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
-from fastapi import APIRouter, WebSocket
 from pydantic import ValidationError
 
 from ...slides import SlideError, SlideLibrary
+from ...slides.errors import UnavailableError
+from ...slides.tiles import Tile
+from ..access.audit import Audit
+from ..metrics import Metrics
+from ..processes.roster import Roster
+from ..settings import Settings
 from ..slide_api.urls import parse_tile_url
 from . import tile_messages as messages
-from .guard import Peer, SocketGuard
+from .guard import GuardedSocket, Peer
+
+_GUESS = 2
+"""Requests of this priority and above are for tiles that may never be shown."""
+_OTHER_SLIDE = 3
+"""The page asks with this priority for slides that the user has not opened yet."""
 
 
-def tile_socket_router(library: SlideLibrary, guard: SocketGuard) -> APIRouter:
-    router = APIRouter()
+def tile_socket(
+    library: SlideLibrary, audit: Audit, settings: Settings, roster: Roster, metrics: Metrics
+) -> GuardedSocket:
+    async def fetch(peer: Peer, url: str, priority: float) -> Tile:
+        # The library sheds guesses when decoding falls behind; this is for the event loop.
+        if priority >= _GUESS and roster.own.overloaded:
+            metrics.shed_tiles.inc()
+            raise UnavailableError("the service is too busy to prefetch; try again shortly")
+        address = parse_tile_url(url)
+        tile = await library.tile(address, priority, peer.grant.principal, viewer=peer)
+        audit.note(peer.grant, address.slide_id, prefetched=priority >= _OTHER_SLIDE)
+        return tile
 
     async def converse(peer: Peer) -> None:
         async with asyncio.TaskGroup() as tasks:
-            conversation = _Conversation(library, peer, tasks)
+            conversation = _Conversation(partial(fetch, peer), peer, tasks)
             tasks.create_task(conversation.send_replies())
             while True:
                 await conversation.handle(await peer.receive())
 
-    @router.websocket("/v1/tiles")
-    async def tiles(websocket: WebSocket) -> None:
-        await guard.run(websocket, converse)
-
-    return router
+    return GuardedSocket(
+        "tiles",
+        converse,
+        settings,
+        roster,
+        metrics,
+        max_rate=settings.max_tile_rate,
+        is_overloaded=lambda: library.is_overloaded,
+    )
 
 
 @dataclass
@@ -40,8 +66,10 @@ class _Order:
 class _Conversation:
     """One client's unanswered requests. Each gets exactly one reply."""
 
-    def __init__(self, library: SlideLibrary, peer: Peer, tasks: asyncio.TaskGroup) -> None:
-        self._library = library
+    def __init__(
+        self, fetch: Callable[[str, float], Awaitable[Tile]], peer: Peer, tasks: asyncio.TaskGroup
+    ) -> None:
+        self._fetch_tile = fetch
         self._peer = peer
         self._tasks = tasks
         self._orders: dict[int, _Order] = {}
@@ -111,7 +139,7 @@ class _Conversation:
 
     async def _fetch(self, request_id: int, order: _Order) -> None:
         try:
-            tile = await self._library.tile(parse_tile_url(order.url), priority=order.priority)
+            tile = await self._fetch_tile(order.url, order.priority)
         except SlideError as error:
             self._answer(order, messages.error(request_id, error.status, error.code, str(error)))
         else:

@@ -11,10 +11,9 @@ from websockets.exceptions import InvalidStatus
 
 from benchmarks.harness.server import serve, wait_until
 from benchmarks.harness.slides import write_slide
+from foreslide.app.asgi import create_app
 from foreslide.app.service.access.checks import host_allowed
 from foreslide.app.service.access.sign_in import Cookie
-from foreslide.app.service.app import create_app
-from foreslide.app.service.settings import Settings
 from tests.support.browser import chromium, open_page
 from tests.support.sockets import ask, open_socket, sample
 
@@ -126,7 +125,10 @@ def test_the_pages_policy_is_strict(server):
 def test_the_token_guards_every_route_but_the_health_check(guarded):
     document = http.get(f"{guarded.url}/openapi.json", headers=BEARER).json()
     assert document["security"] == [{"token": []}]
-    routes = {re.sub(r"\{.*?\}", "0", route) for route in document["paths"]} - {"/healthz"}
+    routes = {re.sub(r"\{.*?\}", "0", route) for route in document["paths"]} - {
+        "/healthz",
+        "/v1/sign-out",
+    }
     assert {"/metrics", "/v1/slides"} < routes
     routes |= {"/", "/openapi.json", "/static/plugin/index.js", "/healthz/", "/static/healthz"}
     routes.add("/v1/slides/0/slide_files/0/0_0.jpeg")
@@ -167,7 +169,7 @@ def test_a_socket_takes_the_token_in_three_ways(guarded, route):
 
 
 def test_allowing_any_origin_does_not_lend_strangers_the_cookie():
-    app = create_app(Settings(token=TOKEN, allow_origin=["*"], predict_only=True))
+    app = create_app(token=TOKEN, allow_origin=["*"], predict_only=True, predictor="still")
 
     async def get(headers):
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:

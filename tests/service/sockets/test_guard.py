@@ -7,7 +7,6 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 
-import psutil
 import pytest
 from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed
@@ -73,7 +72,7 @@ def deaf_client(server, route="/v1/predict"):
 
 def holds_connection(server, raw):
     port = raw.getsockname()[1]
-    connections = psutil.Process(server.process.pid).net_connections()
+    connections = [each for process in server.processes() for each in process.net_connections()]
     return any(each.raddr and each.raddr.port == port for each in connections)
 
 

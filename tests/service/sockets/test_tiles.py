@@ -117,8 +117,8 @@ class Congested:
         self.sent.append(decode(data))
         await self.may_send.wait()
 
-    async def tile(self, address, priority):
-        url = address.slide_id
+    async def tile(self, url, priority):
+        url = url.split("/")[3]
         self.reading[url] = priority
         try:
             await self.may_read.wait()
@@ -135,7 +135,7 @@ def converse(script):
     async def run():
         link = Congested()
         async with asyncio.TaskGroup() as tasks:
-            conversation = _Conversation(link, link, tasks)
+            conversation = _Conversation(link.tile, link, tasks)
             sender = tasks.create_task(conversation.send_replies())
 
             async def say(text=None):
