@@ -162,7 +162,7 @@ def _built_in_predictors(
     available = ("sir", "sir-classic", *first.rivals.names())
     if not set(wanted) <= set(available):
         fail(_NO_LINEAR_PATH)
-    chosen = {
+    chosen: dict[str, Callable[[], Predictor]] = {
         name: partial(first.predictor, name, seed=seed)
         for name in available
         if not wanted or name in (*wanted, *_ALWAYS_SHOWN)

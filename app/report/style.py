@@ -3,13 +3,14 @@
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Iterable
+from colorsys import hsv_to_rgb
 from io import BytesIO
 from itertools import chain, count
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb, to_hex
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 ACCENT, INK, MUTED = "#a3236f", "#22252b", "#8b909a"
@@ -46,7 +47,7 @@ _STYLE: dict[Any, Any] = {
 def colours(predictors: Iterable[str]) -> dict[str, str]:
     """Give each predictor a colour of its own. The built-in ones always get the same."""
     # Steps of the golden ratio round the hue circle never repeat.
-    hues = (to_hex(hsv_to_rgb([step * 0.618034 % 1, 0.7, 0.6])) for step in count())
+    hues = (to_hex(hsv_to_rgb(step * 0.618034 % 1, 0.7, 0.6)) for step in count())
     further = chain(_FURTHER_COLOURS, hues)
     return {name: _COLOURS.get(name) or next(further) for name in predictors}
 
