@@ -4,12 +4,10 @@
 compiling, answers in its place, and open sessions then change over by themselves.
 """
 
-import asyncio
 import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 
 from ...filters import Displacement, Model, Predictor, Sample
 from ...filters.cursor.predictor import StrokeEstimate, StrokePredictor
@@ -24,12 +22,6 @@ _SAMPLES_HANDED_OVER = 20
 logger = logging.getLogger(__name__)
 
 
-class _AwaitableEvent(threading.Event):
-    async def wait(self) -> None:  # type: ignore[override]
-        while not self.is_set():
-            await asyncio.sleep(0.02)
-
-
 class Predictions:
     """Raises `ValueError` if the model has no predictor called `name`."""
 
@@ -40,7 +32,7 @@ class Predictions:
         on_scored: Callable[[float, float], None],
         recorder: Recorder | None,
     ) -> None:
-        self.warm = _AwaitableEvent()
+        self.warm = threading.Event()
         """Set once sessions should be taken: `name` is ready, or is going to take long."""
         self.in_use = STAND_IN if name == "sir" else name
         """The name of the predictor that answers now."""
@@ -69,20 +61,6 @@ class Predictions:
             impatience.cancel()
             self.in_use = self._name
         self.warm.set()
-
-    async def warm_up(self) -> None:
-        done: Future[None] = Future()
-        done.set_running_or_notify_cancel()
-
-        def work() -> None:
-            try:
-                self.prepare()
-                done.set_result(None)
-            except Exception as error:
-                done.set_exception(error)
-
-        threading.Thread(target=work, name="warm-up", daemon=True).start()
-        await asyncio.wrap_future(done)
 
     def _let_the_stand_in_serve(self) -> None:
         logger.info("compiling the filter, which is done once", extra={"meanwhile": STAND_IN})

@@ -36,7 +36,7 @@ def ask(*ticks):
 imported_numba = "numba" in sys.modules
 preparing = threading.Thread(target=predictions.prepare)
 preparing.start()
-threading.Event.wait(predictions.warm)
+predictions.warm.wait()
 early = ask(0, 1, 2)
 preparing.join()
 late = ask(3)
