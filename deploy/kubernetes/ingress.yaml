@@ -1,12 +1,3 @@
-apiVersion: v1
-kind: Service
-metadata:
-  name: foreslide
-spec:
-  selector: { app.kubernetes.io/name: foreslide }
-  ports:
-    - { name: http, port: 80, targetPort: http }
----
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -19,6 +10,19 @@ spec:
     - host: slides.example.org
       http:
         paths:
+          - path: /v1/predict
+            pathType: Prefix
+            backend:
+              service:
+                name: foreslide-predictions
+                port: { name: http }
+          # The status says which model is served, and whether it records.
+          - path: /v1/status
+            pathType: Prefix
+            backend:
+              service:
+                name: foreslide-predictions
+                port: { name: http }
           - path: /
             pathType: Prefix
             backend:

@@ -24,17 +24,20 @@ def load(name):
     return yaml.safe_load((ROOT / name).read_text(encoding="utf-8"))
 
 
-def compose_settings(name, **given):
+def compose_settings(name, service="foreslide", **given):
     def expand(match):
         variable, operator, text = match.groups()
         if operator == "+":
             return text if variable in given else ""
-        return given[variable] if operator == "?" else given.get(variable, text)
+        return given[variable] if operator == "?" else given.get(variable, text or "")
 
-    variables = {
-        variable: re.sub(r"\$\{(\w+):([-+?])(.*?)\}", expand, value)
-        for variable, value in load(name)["services"]["foreslide"]["environment"].items()
-    }
+    variables = {}
+    for variable, value in load(name)["services"][service]["environment"].items():
+        value = given.get(variable, "") if value is None else value
+        while "${" in value:  # From the innermost outwards.
+            value = re.sub(r"\$\{(\w+)(?::([-+?])([^{}]*))?\}", expand, value)
+        if value or variable not in ("FORESLIDE_TOKEN", "FORESLIDE_ALLOW_ORIGIN"):
+            variables[variable] = value
     assert all(
         name.removeprefix("FORESLIDE_").lower() in Settings.model_fields for name in variables
     )
@@ -72,6 +75,21 @@ def test_one_variable_mounts_slides_read_only(name):
     assert load(name)["services"]["foreslide"]["volumes"][0].endswith("}:/slides:ro")
 
 
+@pytest.mark.parametrize(
+    ("name", "service"), [("compose.yaml", "foreslide"), ("deploy/compose.yaml", "predictions")]
+)
+def test_recordings_and_models_are_in_the_volume_that_training_sees(name, service):
+    given = {"FORESLIDE_TOKEN": "t", "FORESLIDE_ALLOW_HOST": "a.example"}
+    plain = compose_settings(name, service, **given)
+    assert (plain.record, plain.model) == (None, None)
+    given |= {"FORESLIDE_RECORDING": "1", "FORESLIDE_MODEL_NAME": "ours.json"}
+    settings = compose_settings(name, service, **given)
+    assert settings.record == settings.data / "recordings"
+    assert settings.model == settings.data / "models" / "ours.json"
+    services = load(name)["services"]
+    assert all(f"data:{settings.data}" in services[each]["volumes"] for each in (service, "tools"))
+
+
 def test_the_image_alone_refuses_to_serve_without_a_token():
     with pytest.raises(AssertionError, match="FORESLIDE_TOKEN"):
         settings_from([], IMAGE_VARIABLES)
@@ -91,11 +109,17 @@ def test_the_images_health_check_passes_on_a_healthy_server(server):
         subprocess.run([sys.executable, *arguments], check=True, timeout=60)
 
 
-def test_kubernetes_probes_and_service_names_get_through():
-    pod = load("deploy/kubernetes/deployment.yaml")["spec"]["template"]["spec"]
+@pytest.mark.parametrize("kind", ["tiles", "predictions"])
+def test_kubernetes_probes_and_service_names_get_through(kind):
+    pod, patch = (
+        load(f"deploy/kubernetes/{name}.yaml")["spec"]["template"]["spec"]
+        for name in ("replica/deployment", f"{kind}/patch")
+    )
     (container,) = pod["containers"]
-    variables = {entry["name"]: entry.get("value", "secret") for entry in container["env"]}
+    entries = container["env"] + patch["containers"][0]["env"]
+    variables = {entry["name"]: entry.get("value", "secret") for entry in entries}
     settings = settings_from([], IMAGE_VARIABLES | variables)
+    assert (settings.tiles_only, settings.predict_only) == (kind == "tiles", kind != "tiles")
     assert pod["enableServiceLinks"] is False
     assert container["ports"][0]["containerPort"] == settings.port
     (route,) = {container[key]["httpGet"]["path"] for key in container if key.endswith("Probe")}

@@ -16,6 +16,8 @@ spec:
         runAsNonRoot: true
         runAsUser: 10001
         runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: { type: RuntimeDefault }
       topologySpreadConstraints:
         - maxSkew: 1
@@ -27,18 +29,16 @@ spec:
         - name: foreslide
           image: foreslide:1.0.0
           env:
-            - { name: FORESLIDE_PATHS, value: /slides }
             - { name: FORESLIDE_ALLOW_HOST, value: slides.example.org }
             - name: FORESLIDE_TOKEN
               valueFrom:
                 secretKeyRef: { name: foreslide, key: token }
           ports:
             - { name: http, containerPort: 8000 }
-          # A new pod compiles the filter before it is healthy.
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2
-            failureThreshold: 90
+            failureThreshold: 30
           readinessProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 5
@@ -60,13 +60,11 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
           volumeMounts:
-            - { name: slides, mountPath: /slides, readOnly: true }
-            - { name: kernel, mountPath: /var/cache/foreslide }
-            - { name: scratch, mountPath: /tmp }
+            - { name: data, mountPath: /var/lib/foreslide }
+            - { name: cache, mountPath: /var/cache/foreslide }
       volumes:
-        - name: slides
-          persistentVolumeClaim: { claimName: slides, readOnly: true }
-        - name: kernel
-          emptyDir: { sizeLimit: 128Mi }
-        - name: scratch
-          emptyDir: { sizeLimit: 128Mi }
+        # Annotations, recordings and models.
+        - name: data
+          persistentVolumeClaim: { claimName: foreslide-data }
+        - name: cache
+          emptyDir: { sizeLimit: 25Gi }

@@ -1,0 +1,147 @@
+"""Builds the real image with podman and uses it. `make image-check` runs this; CI does not.
+
+BASE_IMAGE names the base. Without it, one is made from Debian's packages, which needs root.
+"""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+
+from benchmarks.harness.server import clean_environment, running, wait_until
+from benchmarks.harness.slides import write_slide
+from tests.deploy.test_proxy import free_port
+from tests.page.viewer import hover_until_live, pixels_at_middle, visit, wait_until_sharp
+from tests.support.browser import chromium
+from tests.support.programs import require
+
+ROOT = Path(__file__).parents[2]
+PROJECT = "foreslide-check"
+# The names that compose gives to the images that it builds.
+IMAGES = {"train": f"{PROJECT}-tools", "serve": f"{PROJECT}-foreslide"}
+
+
+def run(program, *arguments, **options):
+    command = [require(program), *map(str, arguments)]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
+    return result.stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def images():
+    base = os.environ.get("BASE_IMAGE")
+    if not base:
+        base = "localhost/foreslide-base"
+        require("mmdebstrap")
+        run("bash", "deploy/base-image.sh", base)
+    options = ["--format", "docker", "--network", "host", "--build-arg", f"BASE_IMAGE={base}"]
+    for target, name in IMAGES.items():
+        run("podman", "build", *options, "--target", target, "-t", f"docker.io/library/{name}", ".")
+
+
+@pytest.fixture
+def slides(tmp_path):
+    folder = tmp_path / "slides"
+    folder.mkdir(mode=0o755)
+    write_slide(folder / "case.tiff").chmod(0o644)
+    return folder
+
+
+def get(server, path):
+    return httpx.get(server.url + path, timeout=30, trust_env=False).raise_for_status().json()
+
+
+def use_the_page(server):
+    with chromium() as browser, visit(browser, server) as page:
+        wait_until_sharp(page)
+        assert pixels_at_middle(page, 200).std() > 15
+        if page.locator("#predictor-state").is_hidden():
+            page.keyboard.press("p")
+        hover_until_live(page)
+
+
+def test_the_serving_image_has_every_extra_and_nothing_for_training():
+    names = ["obstore", "zarr", "dicomweb_client", "pylibCZIrw", "sklearn", "matplotlib", "scipy"]
+    code = f"import importlib.util as u; print(*(n for n in {names} if u.find_spec(n)))"
+    found = run("podman", "run", "--rm", "--entrypoint", "python", IMAGES["serve"], "-c", code)
+    assert found.split() == names[:4]
+
+
+def test_it_serves_as_its_user_on_a_read_only_root_and_compiles_nothing(slides):
+    port = free_port()
+    command = [
+        *(require("podman"), "run", "--rm", "--name", PROJECT, "--network", "host"),
+        *("--read-only", "--read-only-tmpfs=false", "--cap-drop", "ALL"),
+        *("--volume", f"{slides}:/slides:ro", "--env", f"FORESLIDE_PORT={port}"),
+        *(IMAGES["serve"], "serve", "/slides", "--host", "127.0.0.1"),
+    ]
+    with running(command) as server:
+        assert run("podman", "exec", PROJECT, "id", "-u").strip() == "10001"
+        run("podman", "healthcheck", "run", PROJECT)
+        use_the_page(server)
+        assert get(server, "/v1/status")["predictor"] == "sir"
+        assert "compil" not in server.log()
+
+
+@contextmanager
+def engine(socket):
+    """Give the variable that leads compose to podman."""
+    with subprocess.Popen(
+        ["podman", "system", "service", "--time", "0", f"unix://{socket}"]
+    ) as api:
+        try:
+            wait_until(socket.exists)
+            yield {"DOCKER_HOST": f"unix://{socket}"}
+        finally:
+            api.terminate()
+
+
+def test_compose_records_trains_upgrades_and_rolls_back(slides, tmp_path):
+    require("docker-compose")
+    port = free_port()
+
+    class Site:
+        url, ws_url = f"http://127.0.0.1:{port}", f"ws://127.0.0.1:{port}"
+
+    def answers():
+        try:
+            return get(Site, "/healthz")
+        except httpx.HTTPError:
+            return None
+
+    with engine(tmp_path / "podman.sock") as variables:
+        variables |= {"FORESLIDE_PORT": str(port), "FORESLIDE_SLIDES": str(slides)}
+
+        def compose(line, **more):
+            environment = clean_environment() | variables | more
+            return run("docker-compose", "-p", PROJECT, *line.split(), env=environment)
+
+        def up(**more):
+            compose("up --detach --no-build", **more)
+            wait_until(answers, 120)
+            return get(Site, "/v1/status")
+
+        try:
+            shipped = up(FORESLIDE_RECORDING="1")
+            assert shipped["recording"]
+            use_the_page(Site)
+            (slide,) = get(Site, "/v1/slides")["slides"]
+            notes = f"{Site.url}/v1/slides/{slide['id']}/annotations.geojson"
+            point = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [5, 6]}}
+            httpx.post(notes, json=point, trust_env=False).raise_for_status()
+            assert compose("exec -T foreslide ls /var/lib/foreslide/recordings").strip()
+
+            # A moment's hovering is too little to train on, so synthetic traces stand in.
+            compose("run --rm -T tools synthesize traces --people 2 --seconds 30")
+            compose("run --rm -T tools train traces --refine --holdout 0 --out models/ours.json")
+            assert up(FORESLIDE_MODEL_NAME="ours.json")["model"] != shipped["model"]
+            assert up()["model"] == shipped["model"]
+            kept = json.loads(httpx.get(notes, trust_env=False).text)["features"]
+            assert [feature["geometry"] for feature in kept] == [point["geometry"]]
+        finally:
+            compose("down --volumes")
