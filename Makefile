@@ -10,7 +10,8 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := $(CURDIR)/.venv/bin
 # A prefix on each command, not an export: the make that macOS ships ignores an exported PATH.
-ENV := PATH="$(BIN):$$PATH"
+# Tests start the service many times, and each start would otherwise compile every module again.
+ENV := PYTHONDONTWRITEBYTECODE= PATH="$(BIN):$$PATH"
 
 .PHONY: run test lint image-check pins
 

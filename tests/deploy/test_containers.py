@@ -1,17 +1,18 @@
 """The container files, against the real settings and access checks. No engine is needed."""
 
-import asyncio
 import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-import httpx
 import pytest
 import yaml
+from starlette.testclient import TestClient
 
-from foreslide.app.service.app import create_app
+from benchmarks.harness.server import wait_until
+from foreslide.app.service.app import Service
+from foreslide.app.service.processes.roster import Roster
 from foreslide.app.service.settings import Settings
 from tests.support.settings import settings_from
 
@@ -45,16 +46,10 @@ def compose_settings(name, service="foreslide", **given):
 
 
 def statuses(settings, route, hosts):
-    async def ask():
-        app = create_app(settings.model_copy(update={"paths": [], "predictor": "still"}))
-        async with (
-            app.router.lifespan_context(app),
-            httpx.AsyncClient(transport=httpx.ASGITransport(app)) as http,
-        ):
-            await app.state.predictions.warm_up()
-            return [(await http.get(f"http://{host}{route}")).status_code for host in hosts]
-
-    return asyncio.run(ask())
+    settings = settings.model_copy(update={"paths": [], "predictor": "still", "workers": 1})
+    with TestClient(Service(settings, Roster.plan(settings, 1))) as http:
+        wait_until(lambda: http.get("http://localhost/healthz").status_code == 200)
+        return [http.get(f"http://{host}{route}").status_code for host in hosts]
 
 
 def test_a_bare_compose_up_serves_the_viewer_on_loopback_only():

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 
 # Other libraries load these when they find them.
 LOADED_FOR_US = {"httptools", "openslide-bin", "uvloop"}
-PINNED_BY_ANOTHER = {"pydantic-core"}
+PINNED_BY_ANOTHER = {"llvmlite", "pydantic-core"}
 
 
 def imported_modules():
