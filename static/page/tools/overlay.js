@@ -17,14 +17,12 @@ import { distanceToOutline, encloses, isRectangle } from "./shapes.js";
  */
 
 /**
- * While the view moves, a drawing that took longer than this is slid along with the slide, and is
- * drawn again only so often that it takes a twentieth of the time.
+ * Without a GPU, drawing many outlines takes longer than a frame. So while the view moves, a drawing
+ * of more corners than this is slid along with the tissue, and made again only now and then.
  */
-const QUICK_DRAWING_MS = 1.5;
-const PAUSE_PER_DRAWING = 20;
-const STILL_MS = 60;
-/** What the browser spends on a corner after our own code has returned, roughly. */
-const RASTER_MS_PER_CORNER = 0.0005;
+const QUICK_CORNERS = 200;
+const FRAMES_BETWEEN_DRAWINGS = 20;
+const FRAMES_AT_REST = 4;
 
 export class Overlay {
   /** @type {string | null} */
@@ -34,11 +32,11 @@ export class Overlay {
   isHidden = false;
 
   #canvas = create("canvas");
-  /** The view and cost of what the canvas holds. */
-  #drawn = { matrix: new DOMMatrix(), size: "", at: 0, costMs: 0 };
+  /** What the canvas holds, and for how many frames it has been slid. */
+  #drawn = { matrix: new DOMMatrix(), size: "", corners: 0, frames: 0 };
   #shownView = "";
   #frame = 0;
-  #stillTimer = 0;
+  #restFrame = 0;
 
   /**
    * @param {Pane} pane
@@ -60,7 +58,7 @@ export class Overlay {
     this.pane.viewer.removeHandler("update-viewport", this.#follow);
     this.set.removeEventListener("change", this.redraw);
     cancelAnimationFrame(this.#frame);
-    clearTimeout(this.#stillTimer);
+    cancelAnimationFrame(this.#restFrame);
     this.#canvas.remove();
   }
 
@@ -124,17 +122,29 @@ export class Overlay {
     const view = `${size} ${matrix.toFloat64Array()}`;
     if (view === this.#shownView) return;
     this.#shownView = view;
-    const { at, costMs, ...drawn } = this.#drawn;
-    const isDue = performance.now() - at > costMs * PAUSE_PER_DRAWING;
-    if (costMs < QUICK_DRAWING_MS || isDue || size !== drawn.size) return this.#draw();
-    this.#canvas.style.transform = `${matrix.multiply(drawn.matrix.inverse())}`;
-    clearTimeout(this.#stillTimer);
-    this.#stillTimer = window.setTimeout(this.redraw, STILL_MS);
+    const drawn = this.#drawn;
+    const isDue = ++drawn.frames > FRAMES_BETWEEN_DRAWINGS || size !== drawn.size;
+    if (isDue || drawn.corners <= QUICK_CORNERS) return this.#draw();
+    const slid = matrix.multiply(drawn.matrix.inverse());
+    // A shift by whole pixels is copied, where any other would be resampled.
+    const isShift = Math.abs(slid.a - 1) < 1e-6 && Math.abs(slid.d - 1) < 1e-6;
+    const [x, y] = [slid.e, slid.f].map(
+      (px) => Math.round(px * devicePixelRatio) / devicePixelRatio,
+    );
+    this.#canvas.style.transform = isShift ? `translate(${x}px, ${y}px)` : `${slid}`;
+    this.#drawAfter(FRAMES_AT_REST);
   };
 
+  /** @param {number} frames */
+  #drawAfter(frames) {
+    cancelAnimationFrame(this.#restFrame);
+    this.#restFrame = requestAnimationFrame(() =>
+      frames > 1 ? this.#drawAfter(frames - 1) : this.#draw(),
+    );
+  }
+
   #draw() {
-    clearTimeout(this.#stillTimer);
-    const at = performance.now();
+    cancelAnimationFrame(this.#restFrame);
     const scene = this.scene();
     const { items, matrix, width, height } = scene;
     this.#canvas.style.transform = "";
@@ -150,7 +160,6 @@ export class Overlay {
       }
     }
     const corners = items.reduce((total, { feature }) => total + outlineOf(feature).corners, 0);
-    const costMs = performance.now() - at + corners * RASTER_MS_PER_CORNER;
-    this.#drawn = { matrix, size: `${width} ${height} ${devicePixelRatio}`, at, costMs };
+    this.#drawn = { matrix, size: `${width} ${height} ${devicePixelRatio}`, corners, frames: 0 };
   }
 }

@@ -23,8 +23,9 @@ const HANDLE_PX = 9;
 /** Corners closer together than this on screen are drawn as one. */
 const DETAIL_PX = 1.5;
 /** With more in view, captions would hide the tissue, and thick lines would take too long. */
-const MOST_CAPTIONS = 40;
-const MOST_THICK_OUTLINES = 150;
+const MOST_IN_FULL = 40;
+/** With more, outlines are one device pixel wide, and points are small. */
+const MOST_BOLD = 300;
 const MOST_CAPTION_CHARS = 48;
 const OTHER_PLANE_OPACITY = 0.35;
 const EDGE = "#000a";
@@ -44,24 +45,39 @@ export function itemsInView(items, { matrix, width, height }) {
  */
 export function paintItems(context, scene) {
   const { items, matrix, plane, selected } = scene;
-  const isCrowded = items.length > MOST_THICK_OUTLINES;
-  // One device pixel is the width that a canvas draws fastest, by far.
+  const isCrowded = items.length > MOST_BOLD;
+  // A canvas draws lines of one device pixel many times faster than any wider ones.
   const hairline = 1 / context.getTransform().a;
-  context.lineJoin = context.lineCap = "round";
+  const nudges = isCrowded
+    ? [[0, 0]]
+    : [
+        [0, 0],
+        [hairline, 0],
+        [0, hairline],
+      ];
+  context.lineJoin = "bevel";
   for (const { id, feature } of items) {
     const { parts, color } = outlineOf(feature);
     const isElsewhere = plane !== null && (feature.geometry.plane?.z ?? 0) !== plane;
-    const width = id === selected ? 3.5 : isCrowded ? hairline : 2;
     context.globalAlpha = isElsewhere ? OTHER_PLANE_OPACITY : 1;
     context.beginPath();
-    for (const part of parts) trace(context, part, matrix, isCrowded);
-    if (width > hairline) stroke(context, id === selected ? "#fff" : EDGE, width + 1.5);
-    stroke(context, color, width);
+    if (id === selected || items.length <= MOST_IN_FULL) {
+      const width = id === selected ? 3.5 : 2;
+      for (const part of parts) trace(context, part, matrix, false);
+      stroke(context, id === selected ? "#fff" : EDGE, width + 1.5);
+      stroke(context, color, width);
+    } else {
+      for (const [x, y] of nudges) {
+        const nudged = x || y ? new DOMMatrix([1, 0, 0, 1, x, y]).multiply(matrix) : matrix;
+        for (const part of parts) trace(context, part, nudged, isCrowded);
+      }
+      stroke(context, color, hairline);
+    }
   }
   context.globalAlpha = 1;
   for (const item of items) {
     const isDetailed = item.isMeasurement || item.id === selected;
-    if (isDetailed || items.length <= MOST_CAPTIONS) paintCaption(context, item, scene, isDetailed);
+    if (isDetailed || items.length <= MOST_IN_FULL) paintCaption(context, item, scene, isDetailed);
   }
 }
 

@@ -1,6 +1,6 @@
 // Saves what the panes show as one PNG, with annotations and a scale bar, once they are sharp.
 
-import { create } from "../dom.js";
+import { create, find } from "../dom.js";
 import { scaleBar } from "../viewer/scale.js";
 import { download } from "./controls.js";
 import { paintItems } from "./painter.js";
@@ -31,7 +31,8 @@ export async function saveSnapshot(overlays, say) {
   const canvas = compose(overlays);
   const png = await new Promise((resolve) => canvas.toBlob(resolve, "image/png"));
   download(png, overlays[0].slide, " snapshot.png");
-  say("Snapshot saved.");
+  const isWhole = find("#missing-tiles").hidden;
+  say(isWhole ? "Snapshot saved." : "Snapshot saved, but part of this slide failed to load.");
 }
 
 /**

@@ -10,7 +10,7 @@ def desk(tmp_path_factory):
     """A service with the target at each scale."""
     folder = tmp_path_factory.mktemp("desk")
     for serial, (name, scale) in enumerate(SCALES.items()):
-        write_target(folder / f"{name}.ome.tiff", scale, serial)
+        write_target(folder / f"{name}.ome.tiff", scale, serial, 3 if name == "stack" else 1)
     with (
         serve(folder, "--data", folder / "data") as server,
         httpx.Client(base_url=server.url, timeout=60, trust_env=False) as http,

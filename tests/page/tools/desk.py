@@ -13,18 +13,20 @@ from PIL import Image
 from benchmarks.harness.server import Server, wait_until
 from tests.page.viewer import visit, wait_until_sharp
 
-SCALES = {"square": (0.5, 0.5), "tall": (0.5, 1.0), "unscaled": None}
+SCALES = {"square": (0.5, 0.5), "tall": (0.5, 1.0), "unscaled": None, "stack": (2, 2)}
 RED, BLUE, PURPLE = (230, 0, 0), (0, 0, 230), (200, 0, 200)
 SPOTS = {RED: (800, 900), BLUE: (1200, 900), PURPLE: (1200, 1050)}
 VIEW = "x=1000&y=960&zoom=0.5"
 
 
-def write_target(path, scale, serial):
+def write_target(path, scale, serial, planes):
     pixels = np.full((2048, 2048, 3), 235, np.uint8)
     pixels[0, 0] = serial
     for color, (x, y) in SPOTS.items():
         pixels[y - 16 : y + 16, x - 16 : x + 16] = color
     metadata = dict(zip(("PhysicalSizeX", "PhysicalSizeY"), scale, strict=True)) if scale else {}
+    if planes > 1:
+        pixels, metadata["axes"] = np.stack([pixels] * planes), "ZYXS"
     options = {"tile": (512, 512), "compression": "zlib", "photometric": "rgb"}
     tifffile.imwrite(path, pixels, metadata=metadata, ome=True, **options)
 

@@ -204,3 +204,33 @@ def test_a_thousand_outlines_stay_on_their_tissue(browser, desk):
         outline = outline[np.abs(outline - np.median(outline, axis=0)).max(axis=1) < 60]
         middle = (outline.min(axis=0) + outline.max(axis=0) + 1) / 2
         assert middle[::-1] == pytest.approx(find_spots(page)[2], abs=2)
+
+
+def test_each_side_has_its_own_scale_annotations_and_plane(browser, desk):
+    second = f"slide2={desk.slide_id('stack')}&x2=1000&y2=960&zoom2=0.5&plane2=2"
+    with desk.open(browser, fields=f"{VIEW}&{second}", width=1090, height=700) as page:
+        expect(page.locator("#second-message")).to_be_hidden()
+        wait_until_sharp(page)
+        panes = [pane.bounding_box() for pane in page.locator(".pane").all()]
+        sides = [find_spots(page, pane) for pane in panes]
+        for (red, blue, _), microns in zip(sides, (200, 800), strict=True):
+            take(page, "m")
+            drag(page, red, blue)
+            assert measured(page, "µm") == pytest.approx(microns, rel=0.01)
+        take(page, "o")
+        page.mouse.click(*sides[1][2])
+        (point,) = desk.wait_for(len, "stack")
+        assert point["geometry"]["plane"] == {"c": -1, "z": 2, "t": 0}
+        assert desk.records() == []
+
+        page.keyboard.press("Escape")
+        shown = page.locator("#plane").text_content()
+        page.keyboard.press(",")
+        expect(page.locator("#plane")).not_to_have_text(shown)
+        page.keyboard.press("]")
+        expect(page.locator("#plane")).to_have_text(shown)
+        # Closing a side with a tool in hand must leave the other working.
+        take(page, "g")
+        page.keyboard.press("x")
+        expect(page.locator(".pane")).to_have_count(1)
+        take(page, "m")
