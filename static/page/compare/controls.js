@@ -23,8 +23,7 @@ export function setUpCompare(stage) {
     wanted = isComparing;
     draw();
     if (isWaiting) return;
-    while (await service.request("v1/status").then(() => false, Boolean))
-      await service.nextAnswer();
+    await service.whenAnswering();
     if (!stage.isSplit && (wanted || stage.isComparing)) stage.compare(wanted);
     wanted = null;
     draw();

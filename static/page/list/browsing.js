@@ -65,17 +65,29 @@ export class Browsing {
 
   /** @param {1 | -1} step */
   openNeighbour(step) {
-    this.#steps = this.#steps.then(async () => {
-      const { activeId } = this.#navigation;
-      try {
-        const slide = await this.#neighbours.find(activeId, step, this.#list.scope);
-        if (activeId !== this.#navigation.activeId) return;
-        if (slide) this.#navigation.open(slide.id);
-        else toast(`This is the ${step > 0 ? "last" : "first"} slide in the list.`);
-      } catch (error) {
-        toast(`The list cannot be loaded. ${/** @type {Error} */ (error).message}`);
-      }
-    });
+    this.#steps = this.#steps.then(() => this.#step(step));
+  }
+
+  /**
+   * The neighbour that was seen before opens at once. If the list has changed since, the right one
+   * takes its place.
+   *
+   * @param {1 | -1} step
+   */
+  async #step(step) {
+    const navigation = this.#navigation;
+    const [from, { scope }] = [navigation.activeId, this.#list];
+    const expected = this.#neighbours.remembered(from, step, scope);
+    const lookUp = this.#neighbours.find(from, step, scope);
+    if (expected) navigation.open(expected.id);
+    try {
+      const slide = await lookUp;
+      if (navigation.activeId !== (expected?.id ?? from)) return;
+      if (slide) navigation.open(slide.id);
+      else toast(`This is the ${step > 0 ? "last" : "first"} slide in the list.`);
+    } catch (error) {
+      if (!expected) toast(`The list cannot be loaded. ${/** @type {Error} */ (error).message}`);
+    }
   }
 
   /** Start with another slide of the same folder, which is usually another stain of the case. */

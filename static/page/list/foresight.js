@@ -22,6 +22,8 @@ export class Foresight {
     this.#stage = stage;
     stage.addEventListener("slide", () => {
       for (const { slide } of stage.panes) if (slide) this.#keep(slide.id, slide);
+      // The pane may be a new one, whose plug-in has not been told.
+      if (stage.slide) this.#prefetch();
     });
   }
 
@@ -48,6 +50,10 @@ export class Foresight {
         () => this.#descriptions.delete(id),
       );
     }
+    this.#prefetch();
+  }
+
+  #prefetch() {
     const ids = new Set([this.#expected.pointed, this.#expected.next]);
     this.#stage.prefetchOverviews([...ids].flatMap((id) => this.descriptionOf(id ?? "") ?? []));
   }

@@ -106,6 +106,11 @@ class Service extends EventTarget {
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
+  /** Ask the service now, and wait for as long as it takes to answer. */
+  async whenAnswering() {
+    await this.request("v1/status").catch(() => this.nextAnswer());
+  }
+
   /**
    * @param {string} url
    * @param {RequestInit} options
@@ -146,7 +151,7 @@ class Service extends EventTarget {
       this.#reads = new AbortController();
     }
     this.#isChecking = false;
-    // A hidden tab goes quiet, unless some of its work is waiting.
+    // A hidden tab goes quiet, except in an outage, when work may be waiting for its end.
     if (!document.hidden || this.problem?.isOutage) {
       this.#checkAfter(this.problem?.isOutage ? CHECK_WHILE_OFFLINE_MS : CHECK_EVERY_MS);
     }

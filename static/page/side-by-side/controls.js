@@ -11,8 +11,8 @@ import { pickSpots } from "./line-up.js";
 
 const HINTS = {
   free: "The list, the toolbar and the keys act on the outlined side.",
-  inStep: "Both slides move together, at equal magnification.",
-  noScale: "Both slides move together. One has no scale, so magnifications may differ.",
+  inStep: "Both slides move together, at the same scale.",
+  noScale: "Both slides move together. One has no scale, so each keeps its own zoom.",
   firstSpot: "Pick a spot on either slide: click it, or centre it and press Enter.",
   secondSpot: "Now pick the same spot on the other slide.",
 };

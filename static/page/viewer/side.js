@@ -2,7 +2,7 @@
 // why when it cannot, tries again, and notices when the file is replaced or removed.
 
 import { describeSlide } from "../shell/api.js";
-import { Message } from "../shell/notices.js";
+import { isDeadLink, Message } from "../shell/notices.js";
 import { service, ServiceError } from "../shell/service.js";
 import { lookFields, readLook } from "./look.js";
 import { PaneNotices } from "./pane-notices.js";
@@ -52,6 +52,7 @@ export class Side extends EventTarget {
     });
     service.addEventListener("back", () => this.#check());
     service.addEventListener("status", () => {
+      if (service.problem && isDeadLink(service.problem)) return this.#giveUp(service.problem);
       if (this.#openPane?.image?.getFullyLoaded()) this.#sharpAt = performance.now();
       if (performance.now() - this.#sharpAt > LONG_BLUR_MS && !this.hasHoles) this.#check();
     });
@@ -131,6 +132,20 @@ export class Side extends EventTarget {
     if (visit === this.#visit) this.#keepTrying(place);
   }
 
+  /**
+   * Take the open slide's picture away, and say why. It returns at the same view if it can.
+   *
+   * @param {ServiceError} error
+   */
+  #giveUp(error) {
+    const { place, slide } = this;
+    if (!place || !this.#openPane) return;
+    this.close();
+    [this.#place, this.slide] = [place, slide];
+    this.dispatchEvent(new Event("change"));
+    this.#fail(place, error);
+  }
+
   /** Ask the service about the open slide again, which tells what is wrong if anything is. */
   async #check() {
     const { slide } = this;
@@ -150,17 +165,14 @@ export class Side extends EventTarget {
     if (visit !== this.#visit) return;
     this.#checkingVisit = 0;
     this.#notices.remove("storage");
-    const place = /** @type {Place} */ (this.place);
     if (answer instanceof ServiceError) {
-      this.close();
-      [this.#place, this.slide] = [place, slide];
-      this.#fail(place, answer);
+      this.#giveUp(answer);
     } else if (answer.key !== slide.key || (answer.id === slide.id && answer.dzi !== slide.dzi)) {
       this.dispatchEvent(new Event("replaced"));
       this.open({ slide: answer.link }, answer);
       this.#notices.add(REPLACED);
     } else if (answer.dzi !== slide.dzi) {
-      this.open(place, answer); // The file has only moved.
+      this.open(/** @type {Place} */ (this.place), answer); // The file has only moved.
     } else if (this.#hasFailedTiles) {
       // Tiles that failed during an outage may load now. If they fail again, they are broken.
       if (hasWaited) this.#stage.show(this.#index, {});
