@@ -55,7 +55,7 @@ def lab(tmp_path_factory):
         write_slide(folder / ODD_NAME, 512, 512)
     except OSError:
         write_slide(folder / ODD_NAME.removeprefix("<b>"), 512, 512)
-    with serve(folder, "--show-labels") as server:
+    with serve(folder, "--show-labels", "--workers", 1) as server:
         server.folder = folder
         yield server
 

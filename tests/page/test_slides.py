@@ -1,5 +1,6 @@
 """Finding a slide, and what the page says when there is none to show."""
 
+import json
 import re
 
 import tifffile
@@ -8,13 +9,17 @@ from playwright.sync_api import expect
 from benchmarks.harness.server import serve, wait_until
 from benchmarks.harness.slides import write_slide
 from tests.page.viewer import (
+    LIGHT,
     ODD_NAME,
     button,
     choose,
     hover_until_live,
+    link_to,
     visit,
     wait_until_sharp,
 )
+
+DESCRIPTION = re.compile(r"/v1/slides/\w+$")
 
 
 def test_a_name_stays_text(page, lab):
@@ -64,11 +69,106 @@ def test_a_slow_answer_never_replaces_a_later_choice(page):
     assert page.get_by_role("heading", level=1).text_content() == "biopsy.tiff"
 
 
+def test_the_slide_pointed_at_and_the_next_are_here_before_they_are_opened(browser, tmp_path):
+    for seed, name in enumerate("abcd"):
+        write_slide(tmp_path / f"{name}.tiff", 1024, 768, seed=seed)
+    with serve(tmp_path, *LIGHT) as server, visit(browser, server) as page:
+        requests, asked, arrived = [], {}, []
+
+        def note_request(text):
+            asked.update({tile["id"]: tile["url"] for tile in json.loads(text).get("get", [])})
+
+        def note_reply(frame):
+            if isinstance(frame, bytes):
+                arrived.append(asked[int.from_bytes(frame[:4])])
+
+        def listen(socket):
+            if socket.url.endswith("/v1/tiles"):
+                socket.on("framesent", note_request)
+                socket.on("framereceived", note_reply)
+
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("websocket", listen)
+        page.reload()
+        choose(page, "a.tiff")
+        wait_until_sharp(page)
+        page.get_by_role("option").filter(has_text="d.tiff").hover()
+        for name in ["d.tiff", "b.tiff"]:
+            overview = f"/{link_to(server, name).removeprefix('#slide=')}/slide_files/10/"
+            wait_until(
+                lambda at=overview: page.evaluate("true") and "".join(arrived).count(at) == 12
+            )
+        assert not [url for url in requests if ".dzi" in url]
+
+        heading = page.get_by_role("heading", level=1)
+        with server.frozen():
+            page.keyboard.press("n")
+            expect(heading).to_have_text("b.tiff")
+            wait_until_sharp(page)
+            choose(page, "d.tiff")
+            expect(heading).to_have_text("d.tiff")
+            wait_until_sharp(page)
+
+
+def test_folders_details_and_slides_that_do_not_open(browser, lab):
+    with visit(browser, lab, link_to(lab, "donor")) as page:
+        names = page.locator("#slide-list .file")
+        wait_until_sharp(page)
+        button(page, "Browse by folder").click()
+        expect(names).to_have_text(["kidney", "donor.tiff"])
+        expect(page.locator("#slide-count")).to_have_text("1 folder, 1 slide")
+        page.get_by_role("listbox").press("Enter")
+        expect(names.last).to_have_text("other.isyntax")
+        reason = page.locator(".problem .folder").text_content()
+        choose(page, "other.isyntax")
+        expect(page.locator("#message-text")).to_contain_text(reason)
+
+        choose(page, "cut-short")
+        expect(page.locator(".notice")).to_have_count(1)
+        button(page, "Dismiss").click()
+        expect(page.locator(".notice")).to_have_count(0)
+
+        images = []
+        page.on("request", lambda request: "label" in request.url and images.append(request))
+        choose(page, "stain HE")
+        wait_until_sharp(page)
+        assert not images
+        page.keyboard.press("i")
+        expect(page.locator("#file-facts")).to_contain_text("512 × 512")
+        expect(page.locator("#file-facts")).to_contain_text(re.compile(r"File size[\d.]+ kB"))
+        wait_until(lambda: page.get_by_alt_text("Label").evaluate("(img) => img.naturalWidth"))
+        expect(page.locator("#properties")).to_be_hidden()
+
+        # However little room there is, a long name's end is in sight.
+        for name in [page.locator("#slide-name"), names.filter(has_text="stain HE")]:
+            whole, end = name.bounding_box(), name.locator("span").last.bounding_box()
+            assert name.locator("span").last.text_content().endswith("stain HE.svs")
+            assert end["x"] + end["width"] <= whole["x"] + whole["width"] + 1
+            assert end["y"] + end["height"] <= whole["y"] + whole["height"] + 1
+
+        page.get_by_role("listbox").press("Backspace")
+        expect(names).to_have_text(["kidney", "donor.tiff"])
+
+
+def test_a_slide_that_is_being_copied_shows_progress_and_then_opens(page):
+    # A real copy from a bucket is over too soon to be seen.
+    def answer_as_copying(route):
+        body = {"code": "slide_copying", "detail": "", "copied_bytes": 3e8, "total_bytes": 12e8}
+        route.fulfill(status=503, json=body)
+
+    page.route(DESCRIPTION, answer_as_copying)
+    choose(page, "biopsy")
+    expect(page.locator("#message-text")).to_contain_text("300 MB of 1.2 GB")
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", "0.25")
+    page.unroute(DESCRIPTION)
+    wait_until_sharp(page)
+
+
 def test_ten_thousand_slides_take_a_screenful_of_rows(browser, tmp_path):
     slide = write_slide(tmp_path / "case-00000.tiff", 16, 16, tile=16).read_bytes()
     for number in range(1, 10_000):
         (tmp_path / f"case-{number:05}.tiff").write_bytes(slide)
-    with serve(tmp_path, "--predictor", "still") as server, visit(browser, server) as page:
+    with serve(tmp_path, *LIGHT) as server, visit(browser, server) as page:
         expect(page.locator("#slide-count")).to_have_text("10,000 slides")
         page.get_by_role("listbox").press("End")
         expect(page.get_by_role("option").last).to_have_text("case-09999.tiff")
@@ -99,7 +199,7 @@ def test_a_guarded_site_from_an_empty_folder_to_a_lost_service(browser, tmp_path
     token = "a-token-for-this-test"
     options = ["--token", token, "--path-prefix", "/pathology", "--record", tmp_path / "record"]
 
-    with serve(folder, *options) as server, visit(browser, server) as page:
+    with serve(folder, *options, "--workers", 1) as server, visit(browser, server) as page:
         assert server.url.endswith("/pathology")
         page.get_by_label("Access token").fill(token)
         page.keyboard.press("Enter")

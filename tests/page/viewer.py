@@ -14,6 +14,8 @@ from tests.support.browser import TIMEOUT_MS, open_page
 
 ODD_NAME = "<b>é 日本 🔬 #%.tiff"
 LONG_NAME = "S25-10432 left kidney needle core, block A1, level 3, recut of 14 March 2025, stain"
+# Options of `serve` that make it start quickly.
+LIGHT = ("--predictor", "still", "--workers", 1)
 
 expect.set_options(timeout=TIMEOUT_MS)
 
