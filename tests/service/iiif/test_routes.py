@@ -24,7 +24,9 @@ def site(tmp_path_factory):
     write_deepzoom(folder / "overlap.dzi", picture(600, 400), "png")
     headers = {"Authorization": f"Bearer {TOKEN}"}
     with (
-        serve(folder, "--token", TOKEN, "--path-prefix", "/lab") as server,
+        serve(
+            folder, "--tiles-only", "--workers", 1, "--token", TOKEN, "--path-prefix", "/lab"
+        ) as server,
         httpx.Client(headers=headers, timeout=60, trust_env=False) as http,
     ):
         origin = server.url.removesuffix("/lab")
