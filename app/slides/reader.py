@@ -106,6 +106,8 @@ class Reader(Protocol):
     """Safe to call from several threads. Holds no file open, so there is nothing to close."""
 
     info: SlideInfo
+    is_remote: bool = False
+    """Whether reads cross a network, and so are worth announcing with `expect`."""
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         """Decode a box that lies inside a level, or raise `UnreadableTileError`.
@@ -127,7 +129,7 @@ class Reader(Protocol):
 
     def side_image(self, name: str) -> "Reader":
         """Give a reader of one of `info.side_images`."""
-        raise NotImplementedError
+        raise KeyError(name)
 
     def stores_tile(self, level: int, box: Box) -> bool:
         """Say, without touching the file, whether `stored_tile` is worth asking."""

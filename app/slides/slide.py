@@ -27,6 +27,7 @@ PLAUSIBLE_PIXEL_ASPECT = (1 / 16, 16.0)
 DISK_NEIGHBOURHOOD = 4
 """Tiles come from the disk cache in squares this many wide, which spares most of them a thread."""
 
+_JPEG_SUFFIXES = {"jpeg", "jpg"}
 _Settings = tuple[ChannelSetting, ...]
 
 
@@ -57,7 +58,11 @@ class Slide:
         self.info = replace(info, notices=tuple(notices), background=background)
         self._reader = reader
         self._cache = cache
-        self._recolors = bool(self.channels or self._to_srgb)
+        own = {None, info.tile_suffix} | (
+            _JPEG_SUFFIXES if info.tile_suffix in _JPEG_SUFFIXES else set()
+        )
+        self._stored_suffixes = set() if self.channels or self._to_srgb else own
+        """The formats that can be answered with the file's own bytes."""
         self._default_settings = tuple(c.setting for c in self.channels if c.visible)
         self._planes = {info.default_plane: self.pyramid}
         self._opening_plane = KeyedLocks()
@@ -166,16 +171,12 @@ class Slide:
         return self._to_srgb(pixels) if self._to_srgb else pixels
 
     def _may_pass_through(self, address: TileAddress) -> bool:
-        return not self._recolors and self._suffix(address.suffix) == self._suffix(None)
+        return address.suffix in self._stored_suffixes
 
     def _look(self, address: TileAddress) -> tuple[_Settings, int, str]:
         """Give all that decides a tile's bytes, apart from its place."""
-        settings = self._settings(address.channels)
-        return settings, self._plane(address.plane), self._suffix(address.suffix)
-
-    def _suffix(self, asked: str | None) -> str:
-        suffix = asked or self.info.tile_suffix
-        return "jpeg" if suffix == "jpg" else suffix
+        suffix = (address.suffix or self.info.tile_suffix).replace("jpg", "jpeg")
+        return self._settings(address.channels), self._plane(address.plane), suffix
 
     def _settings(self, text: str | None) -> _Settings:
         if text is None or not self.channels:
@@ -193,6 +194,8 @@ class Slide:
 
     def _pyramid(self, asked: int | None, *, wait: bool = True) -> Pyramid:
         """Give a focal plane, which is opened when it is first wanted."""
+        if asked is None:
+            return self.pyramid
         if (plane := self._plane(asked)) not in self._planes:
             if not wait:
                 raise BlockingIOError

@@ -12,7 +12,7 @@ from benchmarks.harness.slides import picture
 from foreslide.app.slides import SlideError
 from foreslide.app.slides.formats.deepzoom import parse_descriptor
 from foreslide.app.slides.formats.grid import Grid
-from foreslide.app.slides.formats.jpeg import parse_jpeg_header, standalone_jpeg
+from foreslide.app.slides.formats.jpeg import JpegTiles, parse_jpeg_header
 from foreslide.app.slides.formats.jpeg2000 import halved_codestream
 from foreslide.app.slides.formats.metadata import microns_per, parse_date, parse_xml
 from foreslide.app.slides.formats.tiff.metadata import parse_aperio, parse_qptiff
@@ -99,7 +99,7 @@ def test_jpegs_that_a_browser_would_show_otherwise_are_declined():
 
 def test_a_subsampled_jpeg_is_ycbcr_whatever_its_container_says():
     unmarked = JPEG[:2] + JPEG[JPEG.index(b"\xff\xdb") :]
-    jpeg = standalone_jpeg(unmarked, (24, 16), tables=None, rgb=True)
+    jpeg = JpegTiles((24, 16), rgb=True).standalone(unmarked)
     assert np.array_equal(decode(jpeg), decode(JPEG))
 
 

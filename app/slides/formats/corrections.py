@@ -36,9 +36,21 @@ def corrected(reader: Reader, cache: SlideCache, orientation: object, dtype: np.
     return reader
 
 
-class _Turned(Reader):
-    def __init__(self, reader: Reader, orientation: int) -> None:
+class _Correction(Reader):
+    def __init__(self, reader: Reader) -> None:
         self._reader = reader
+        self.is_remote = reader.is_remote
+
+    def at_plane(self, plane: int) -> Reader:
+        return self._reader.at_plane(plane)  # It comes with its own corrections.
+
+    def side_image(self, name: str) -> Reader:
+        return self._reader.side_image(name)
+
+
+class _Turned(_Correction):
+    def __init__(self, reader: Reader, orientation: int) -> None:
+        super().__init__(reader)
         self._transposes, self._mirrors_across, self._mirrors_down = _TURNS[orientation]
         self.info = info = reader.info
         if self._transposes:
@@ -57,12 +69,6 @@ class _Turned(Reader):
     def expect(self, patches: Iterable[Patch]) -> None:
         self._reader.expect(p._replace(box=self._stored_box(p.level, p.box)) for p in patches)
 
-    def at_plane(self, plane: int) -> Reader:
-        return self._reader.at_plane(plane)  # It comes with its own corrections.
-
-    def side_image(self, name: str) -> Reader:
-        return self._reader.side_image(name)
-
     def _stored_box(self, level: int, box: Box) -> Box:
         width, height, _ = self.info.levels[level]
         left, top, right, bottom = box
@@ -73,11 +79,11 @@ class _Turned(Reader):
         return Box(top, left, bottom, right) if self._transposes else Box(left, top, right, bottom)
 
 
-class _Profiled(Reader):
+class _Profiled(_Correction):
     """Converts a picture that is served as channels. 8-bit colour is converted once it is drawn."""
 
     def __init__(self, reader: Reader, cache: SlideCache, profile: bytes, dtype: np.dtype) -> None:
-        self._reader = reader
+        super().__init__(reader)
         self._cache = cache
         self._profile = profile
         self._white = 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
@@ -100,9 +106,3 @@ class _Profiled(Reader):
     def expect(self, patches: Iterable[Patch]) -> None:
         channels = range(len(self.info.stains))
         self._reader.expect(patch._replace(channel=at) for patch in patches for at in channels)
-
-    def at_plane(self, plane: int) -> Reader:
-        return self._reader.at_plane(plane)
-
-    def side_image(self, name: str) -> Reader:
-        return self._reader.side_image(name)

@@ -16,7 +16,7 @@ from ..files import SlideFile
 from ..reader import Box, Pixels
 from ..sources.local_file import LocalFile
 from .grid import Grid
-from .jpeg import decode_jpeg, halved_jpeg, standalone_jpeg
+from .jpeg import JpegTiles, decode_jpeg
 from .notices import CUT_SHORT, FINEST_LEVEL_MISSING
 from .scanner import ScannerReader
 
@@ -65,14 +65,16 @@ class _Frames(NamedTuple):
     file: SlideFile
     grid: Grid
     starts: NDArray[np.int64]
-    rgb: bool
+    jpegs: JpegTiles
 
-    def jpeg(self, index: int, *, rows: int | None = None, wait: bool = True) -> bytes | None:
+    def stored(self, index: int, *, wait: bool = True) -> bytes:
         start = int(self.starts[index])
         declared = int.from_bytes(self.file.read(start + 4, 4, wait=wait), "little")
         length = min(declared, _MAX_FRAME_BYTES)
-        data = self.file.read(start + _ITEM_HEADER_BYTES, length, wait=wait)
-        return standalone_jpeg(data, self.grid.block_size, tables=None, rgb=self.rgb, rows=rows)
+        return self.file.read(start + _ITEM_HEADER_BYTES, length, wait=wait)
+
+    def jpeg(self, index: int, *, rows: int | None = None, wait: bool = True) -> bytes | None:
+        return self.jpegs.standalone(self.stored(index, wait=wait), rows)
 
     def decode(self, index: int) -> Pixels:
         if not (jpeg := self.jpeg(index)):
@@ -117,8 +119,10 @@ class DicomReader(ScannerReader):
         frames = self._frames.get(level)
         if frames is None or (index := frames.grid.block_at(box)) is None:
             return None
-        jpeg = frames.jpeg(index)
-        return halved_jpeg(jpeg, frames.grid.block_size, box.size) if jpeg else None
+        try:
+            return frames.jpegs.halved(frames.stored(index), box.size)
+        except UnreadableTileError:
+            return None  # A full decode says what is wrong, or the tile is mended.
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         if not (frames := self._frames.get(level)):
@@ -189,7 +193,8 @@ def _index_frames(path: Path) -> _Frames | None:
             file.seek(_PIXEL_DATA_HEADER_BYTES, os.SEEK_CUR)
             offsets = parse_basic_offsets(file)
             starts = np.add(offsets, file.tell()) if offsets else np.array(parse_fragments(file)[1])
-        frames = _Frames(LocalFile(path), grid, starts, header.PhotometricInterpretation == "RGB")
+        jpegs = JpegTiles(grid.block_size, rgb=header.PhotometricInterpretation == "RGB")
+        frames = _Frames(LocalFile(path), grid, starts, jpegs)
         return frames if len(starts) == grid.blocks and frames.jpeg(0) else None
     except STORAGE_FAULTS:
         raise

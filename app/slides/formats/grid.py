@@ -37,8 +37,14 @@ class Grid(NamedTuple):
 
     def block_at(self, box: Box) -> int | None:
         """Find the block whose image is exactly this box."""
-        index = box.top // self.block_height * self.columns + box.left // self.block_width
-        return index if self.box(index) == box else None
+        # Written out, since every tile that passes through comes here.
+        width, height, block_width, block_height = self
+        left, top, right, bottom = box
+        far = min(left + block_width, width), min(top + block_height, height)
+        if left % block_width or top % block_height or (right, bottom) != far:
+            return None
+        is_inside = left < right and top < bottom
+        return top // block_height * self.columns + left // block_width if is_inside else None
 
     def full_width_block_at(self, box: Box) -> int | None:
         """Find the block whose image is exactly this box, with no padding on its right."""

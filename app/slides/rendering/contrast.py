@@ -231,7 +231,8 @@ def _widened(values: Pixels) -> Pixels:
 
 
 def _read_all(reader: Reader, patches: list[Patch]) -> Iterator[tuple[Patch, Pixels]]:
-    reader.expect(patches)
+    if reader.is_remote:
+        reader.expect(patches)
     for patch in patches:
         checkpoint()
         with suppress(UnreadableTileError):

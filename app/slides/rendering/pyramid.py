@@ -82,6 +82,8 @@ class Pyramid:
 
     def expect(self, zoom: int, box: Box, channels: Iterable[int]) -> None:
         """Tell the reader which of its pixels a box of a zoom is about to be made from."""
+        if not self._reader.is_remote:
+            return
         finer = (at for at in range(zoom, self.top_zoom + 1) if at in self._nearest_levels)
         level = self._nearest_levels[next(finer)]
         width, height, downsample = self._info.levels[level]

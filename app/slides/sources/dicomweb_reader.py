@@ -13,7 +13,7 @@ from ..cache import KeyedLocks, SlideCache
 from ..errors import SlideError, UnreadableTileError
 from ..formats.dicom import WHOLE_SLIDE_IMAGE
 from ..formats.grid import Grid
-from ..formats.jpeg import decode_jpeg, halved_jpeg, standalone_jpeg
+from ..formats.jpeg import JpegTiles, decode_jpeg
 from ..formats.jpeg2000 import decode_jpeg2000
 from ..formats.limits import check_declared_size, check_fits_cache
 from ..formats.metadata import bounded_properties, instrument, parse_date, parse_number, pixel_size
@@ -47,7 +47,8 @@ class _Level:
             raise SlideError("only DICOM slides in 8-bit colour are supported")
         if not all(self.grid):
             raise SlideError("its DICOM header gives no size")
-        self.is_rgb = first.text("PhotometricInterpretation") == "RGB"
+        is_rgb = first.text("PhotometricInterpretation") == "RGB"
+        self.jpegs = JpegTiles(self.grid.block_size, rgb=is_rgb)
         self.may_be_jpeg = True
         whole = first.text("ConcatenationUID")
         self._parts = [i for i in instances if i.text("ConcatenationUID") == whole]
@@ -94,6 +95,8 @@ class _Level:
 
 
 class DicomWebReader(Reader):
+    is_remote = True
+
     def __init__(
         self,
         server: "Server",
@@ -149,7 +152,9 @@ class DicomWebReader(Reader):
         block = self._levels[level].grid.full_width_block_at(box)
         if block is None or not self._levels[level].may_be_jpeg:
             return None
-        return self._jpeg(level, self._frame(level, block, wait=wait), rows=box.size[1])
+        return self._levels[level].jpegs.standalone(
+            self._frame(level, block, wait=wait), box.size[1]
+        )
 
     def read(self, level: int, box: Box, channel: int) -> Pixels:
         def pixels(block: int) -> Pixels:
@@ -159,12 +164,11 @@ class DicomWebReader(Reader):
         return self._levels[level].grid.assemble(box, pixels)
 
     def read_halved(self, level: int, box: Box) -> Pixels | None:
-        if self._levels[level].sparse:  # Averaged in full, as OpenSlide's pixels of its files are.
+        stored = self._levels[level]
+        # Sparse frames are averaged in full, so that they equal OpenSlide's pixels of the files.
+        if stored.sparse or (block := stored.grid.block_at(box)) is None:
             return None
-        grid = self._levels[level].grid
-        block = grid.block_at(box)
-        jpeg = None if block is None else self._jpeg(level, self._frame(level, block))
-        return halved_jpeg(jpeg, grid.block_size, box.size) if jpeg else None
+        return stored.jpegs.halved(self._frame(level, block), box.size)
 
     def expect(self, patches: Iterable[Patch]) -> None:
         for level, box, _ in patches:
@@ -205,17 +209,12 @@ class DicomWebReader(Reader):
             stored.may_be_jpeg = any(frame.startswith(_JPEG_START) for frame in fetched)
         return frames
 
-    def _jpeg(self, level: int, frame: bytes, rows: int | None = None) -> bytes | None:
-        stored = self._levels[level]
-        size = stored.grid.block_size
-        return standalone_jpeg(frame, size, tables=None, rgb=stored.is_rgb, rows=rows)
-
     def _decode(self, level: int, block: int) -> Pixels:
         frame, stored = self._frame(level, block), self._levels[level]
         shape = stored.grid.block_height, stored.grid.block_width, 3
         if not frame:
             return np.full(shape, 255, np.uint8)
-        if jpeg := self._jpeg(level, frame):
+        if jpeg := stored.jpegs.standalone(frame):
             return decode_jpeg(jpeg)
         pixels = _decode_other(
             frame, shape, is_planar=stored.header.number("PlanarConfiguration") == 1

@@ -41,7 +41,7 @@ class TiffFiles(ExitStack):
     def named(self, name: str) -> TiffFile | None:
         """Open another file of the slide; None if it is missing."""
         file = self._file if name == self._file.name else self._file.sibling(name)
-        return file and self._open(file, name)
+        return self._open(file, name) if file else None
 
     def companion_xml(self, name: str) -> str:
         """Read the OME XML that a slide keeps in another file; empty if that is missing."""

@@ -13,7 +13,7 @@ from ...files import SlideFile
 from ...reader import Box, Pixels
 from .. import jpeg2000
 from ..grid import Grid, crop
-from ..jpeg import decode_jpeg, halved_jpeg, standalone_jpeg
+from ..jpeg import JpegTiles, decode_jpeg
 from ..large import WholeImage
 from ..limits import check_declared_size, check_fits_cache, check_untiled
 from .layout import Page, area, is_color, tags_of
@@ -63,9 +63,10 @@ class PageBlocks:
         self._decode = key.decode
         self._jpeg_tables = page.jpegtables
         self._compression = key.compression
-        self._is_rgb = key.photometric == PHOTOMETRIC.RGB
+        is_rgb = key.photometric == PHOTOMETRIC.RGB
+        self._jpegs = JpegTiles(self.grid.block_size, tables=page.jpegtables, rgb=is_rgb)
         is_ycbcr = key.photometric == PHOTOMETRIC.YCBCR
-        is_plain = (self._is_rgb or is_ycbcr) and is_color(key) and key.bitspersample == 8
+        is_plain = (is_rgb or is_ycbcr) and is_color(key) and key.bitspersample == 8
         self.is_color_jpeg = is_plain and self.interleaved == 3 and key.compression in _JPEG
         # The image codecs give RGB by themselves.
         self.gives_ycbcr = is_ycbcr and key.compression not in TIFF.IMAGE_COMPRESSIONS
@@ -80,8 +81,9 @@ class PageBlocks:
 
     def jpeg(self, box: Box, *, wait: bool) -> bytes | None:
         """Give the block that is this box as a JPEG file, if that is what it holds."""
-        index = self.jpeg_block(box)
-        return None if index is None else self._as_jpeg(self._bytes(index, wait=wait), box.size[1])
+        if (index := self.jpeg_block(box)) is None:
+            return None
+        return self._jpegs.standalone(self._bytes(index, wait=wait), box.bottom - box.top)
 
     def read(self, box: Box, sample: int) -> Pixels:
         """Give shape (height, width, samples): `sample` and any that are interleaved with it."""
@@ -96,8 +98,8 @@ class PageBlocks:
         if index is None or not self._lengths[index] or self.interleaved != 3:
             return None
         try:
-            if self.is_color_jpeg and (jpeg := self._as_jpeg(self._bytes(index))):
-                return halved_jpeg(jpeg, self.grid.block_size, box.size)
+            if self.is_color_jpeg:
+                return self._jpegs.halved(self._bytes(index), box.size)
             # Its filter is wide, and would mix an edge block's padding into the image.
             if self._compression in _JPEG_2000 and box.size == self.grid.block_size:
                 data = self._bytes(index)
@@ -150,7 +152,7 @@ class PageBlocks:
         if not self._lengths[index]:
             return self._blank_pixels(width, height)
         data = self._bytes(index)
-        if self.is_color_jpeg and (jpeg := self._as_jpeg(data)):
+        if self.is_color_jpeg and (jpeg := self._jpegs.standalone(data)):
             return decode_jpeg(jpeg)[:height, :width]
         is_as_declared = jpeg2000.declared_size(data) == self.grid.block_size
         if self._compression in TIFF.IMAGE_COMPRESSIONS and not is_as_declared:
@@ -189,15 +191,11 @@ class PageBlocks:
         chroma = units[..., lumas:].repeat(down, axis=0).repeat(across, axis=1)
         return np.dstack([luma.reshape(chroma.shape[:2]), chroma])
 
-    def _as_jpeg(self, data: bytes, rows: int | None = None) -> bytes | None:
-        size = self.grid.block_size
-        return standalone_jpeg(data, size, tables=self._jpeg_tables, rgb=self._is_rgb, rows=rows)
-
     def _bytes(self, index: int, *, wait: bool = True) -> bytes:
-        length = int(self._lengths[index])
+        length = self._lengths.item(index)
         if length > 4 * self._block_bytes + 2**20:
             raise UnreadableTileError("the file's tile is corrupt: it is far too long")
-        return self.file.read(int(self._offsets[index]), length, wait=wait) if length else b""
+        return self.file.read(self._offsets.item(index), length, wait=wait) if length else b""
 
 
 def from_ycbcr(pixels: Pixels) -> Pixels:

@@ -61,6 +61,7 @@ class _TiffReader(Reader):
     def __init__(
         self, file: SlideFile, files: TiffFiles, layout: Layout, cache: SlideCache
     ) -> None:
+        self.is_remote = file.path is None
         self._file = file
         self._cache = cache
         self._tones = tones = Tones([page.aspage() for page in layout.levels[0]], layout.metadata)
@@ -113,8 +114,6 @@ class _TiffReader(Reader):
         return self._levels[level][0].read_halved(box) if self._passes_through else None
 
     def expect(self, patches: Iterable[Patch]) -> None:
-        if self._file.path is not None:
-            return
         ranges: dict[SlideFile, set[tuple[int, int]]] = defaultdict(set)
         for level, box, channel in patches:
             for page, sample in self._parts(level, channel):

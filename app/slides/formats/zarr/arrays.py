@@ -56,7 +56,7 @@ def read_json(file: SlideFile, name: str) -> dict[str, Any]:
 class ChunkedArray:
     def __init__(self, file: SlideFile, path: str, cache: SlideCache) -> None:
         name = f"{path}/{'zarr.json' if file.name == 'zarr.json' else '.zarray'}"
-        metadata = read_json(file, name)
+        metadata: Any = read_json(file, name)
         if unknown := sorted(set(_codec_names(metadata)) - _CODECS):
             raise SlideError(f"its Zarr codec {unknown[0][:40]!r} is not supported")
         try:

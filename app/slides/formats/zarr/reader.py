@@ -81,6 +81,7 @@ class _ZarrReader(Reader):
     ) -> None:
         image = parse_multiscale(attributes)
         self.side_folders: dict[str, int] = {}
+        self.is_remote = file.path is None
         self._file = file
         self._cache = cache
         self._axes = image.axes
@@ -128,8 +129,6 @@ class _ZarrReader(Reader):
         return self._read(level, box, channel)
 
     def expect(self, patches: Iterable[Patch]) -> None:
-        if self._file.path is not None:
-            return
         wanted = {
             (self._arrays[level], self._locate(level, block, at)[0])
             for level, box, channel in patches
