@@ -16,7 +16,6 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-import psutil
 import tifffile
 
 from benchmarks.harness.server import serve
@@ -36,13 +35,6 @@ def tile_paths(slide: dict[str, Any]) -> Iterator[str]:
                 yield f"/v1/slides/{slide['id']}/slide_files/{zoom}/{column}_{row}.jpeg"
 
 
-def memory_mb(process: psutil.Process) -> float:
-    """Of all the server's processes."""
-    return (
-        sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]) / 1e6
-    )
-
-
 def write_pictures(folder: Path) -> list[Path]:
     pixels = np.tile(picture(1000, 1000), (10, 10, 1))
     tifffile.imwrite(folder / "a.tif", pixels, rowsperstrip=len(pixels), compression="zstd")
@@ -53,16 +45,15 @@ def write_pictures(folder: Path) -> list[Path]:
 
 def measure(paths: list[Path], cache_mb: int, *, thumbnails: bool) -> dict[str, Any]:
     with serve(*paths, "--cache-mb", cache_mb) as server, ThreadPoolExecutor(1) as thread:
-        process = psutil.Process(server.process.pid)
         listed = json.loads(get(server.port, "/v1/slides"))["slides"]
         if thumbnails:
             wanted: Iterable[str] = [slide["thumbnail"] for slide in listed]
         else:
             wanted = tile_paths(json.loads(get(server.port, f"/v1/slides/{listed[0]['id']}")))
-        samples = [memory_mb(process)]
+        samples = [server.resident_bytes() / 1e6]
         fetching = thread.submit(fetch, server.port, wanted)
         while wait([fetching], SAMPLE_EVERY_S).not_done:
-            samples.append(memory_mb(process))
+            samples.append(server.resident_bytes() / 1e6)
     return {
         "slide": ", ".join(slide["name"] for slide in listed[: None if thumbnails else 1]),
         "tiles": fetching.result()[0],

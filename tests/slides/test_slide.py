@@ -260,6 +260,15 @@ def test_a_large_picture_stays_in_memory_with_no_temporary_folder(large_pictures
     monkeypatch.setattr(tempfile, "tempdir", str(path.parent / "missing"))
     assert np.array_equal(pixels_of(open_slide(path, Cache(1_300_000))), PIXELS)
     assert len(loads) == 1
+    with pytest.raises(SlideError, match="TMPDIR has no room"):
+        open_slide(path, Cache(900_000))
+
+
+def test_a_strip_larger_than_the_cache_is_shown(tmp_path):
+    pixels = np.tile(PIXELS, (5, 4, 1))
+    tifffile.imwrite(tmp_path / "a.tif", pixels, rowsperstrip=len(pixels))
+    slide = open_slide(tmp_path / "a.tif", Cache(10**6))
+    assert np.array_equal(slide.region(12, Box(1800, 2080, 2400, 2600)), PIXELS)
 
 
 def test_tiles_on_disk_survive_a_restart_and_bring_their_neighbours(tmp_path, decoded):

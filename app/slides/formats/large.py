@@ -1,6 +1,6 @@
 """Images that can only be decoded whole, such as a PNG or a TIFF in one strip.
 
-Each is decoded once, and only one at a time. A small one is kept in the memory cache. A large one
+Each is decoded once, and large ones take turns. A small one is kept in the memory cache. A large one
 is kept in an unnamed temporary file, since several would push each other out of the cache and be
 decoded again for every tile.
 """
@@ -12,17 +12,20 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
 from ..cache import SlideCache
+from ..errors import UnavailableError
 from ..reader import Box, Pixels
 from ..work import checkpoint
 from .grid import crop
 
 logger = logging.getLogger(__name__)
 
+LARGE_BYTES = 2**24
+"""Images larger than this are decoded one at a time."""
 MAX_CACHE_SHARE = 0.25
 MAX_TEMPORARY_BYTES = 2 * 10**9
 """For all of a process's images together."""
@@ -71,12 +74,16 @@ class WholeImage:
             try:
                 return (self._temporary or self._write_temporary()).read(box)
             except _NoRoomError as error:
+                if self._size >= self._cache.cache.capacity_bytes:
+                    raise UnavailableError(
+                        f"it is too large for the cache, and TMPDIR has no room for it: {error}"
+                    ) from error
                 logger.warning("Keeping a large image in memory, as TMPDIR fails: %s", error)
                 self._in_memory = True
         return crop(self._cache.get_or_make(self._key, self._join), box).copy()
 
     def _join(self) -> Pixels:
-        with _one_at_a_time():
+        with _one_at_a_time() if self._size > LARGE_BYTES else nullcontext():
             return np.concatenate(list(self._decode()))
 
     def _write_temporary(self) -> _TemporaryPixels:
@@ -95,7 +102,8 @@ class WholeImage:
 
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
-    while not _decoding.acquire(timeout=0.1):
+    # Checks are rare enough that the pool takes this thread for stalled, and starts another.
+    while not _decoding.acquire(timeout=3):
         checkpoint()
     try:
         yield

@@ -14,6 +14,7 @@ MAX_UNTILED_MEGAPIXELS = 100
 MAX_COARSEST_LEVEL_MEGAPIXELS = 500
 """The whole of the coarsest level is decoded for the first overview."""
 CACHE_SHARE_FOR_ONE_PIECE = 0.75
+MAX_WHOLE_IMAGE_BYTES = 400_000_000
 
 _CONVERT = "convert it with `vips tiffsave IN OUT.tiff --tile --pyramid --bigtiff`"
 
@@ -35,12 +36,19 @@ def check_levels(info: SlideInfo) -> None:
 
 
 def check_fits_cache(piece_bytes: int, cache: SlideCache) -> None:
-    """Refuse an image that takes more memory to decode than the operator has allowed for."""
+    """Refuse a block that would be decoded all over again for every tile."""
     if piece_bytes > cache.cache.capacity_bytes * CACHE_SHARE_FOR_ONE_PIECE:
         raise SlideError(
             f"{piece_bytes / 1e6:.0f} MB of it must be decoded at a time, which is too much for "
-            f"the cache: raise --cache-mb to {piece_bytes * 1.5e-6 + 1:.0f} or more, or {_CONVERT}"
+            f"the cache: raise --cache-mb to {piece_bytes * 1.5e-6 + 1:.0f} or more for each "
+            f"process that makes tiles, or {_CONVERT}"
         )
+
+
+def check_whole_image(piece_bytes: int, cache: SlideCache) -> None:
+    """A `WholeImage` need not fit in the cache, but a larger cache allows a larger one."""
+    if piece_bytes > MAX_WHOLE_IMAGE_BYTES:
+        check_fits_cache(piece_bytes, cache)
 
 
 def check_declared_size(tile: bytes, size: tuple[int, int]) -> None:

@@ -16,7 +16,7 @@ from ..work import checkpoint
 from .corrections import corrected
 from .grid import crop
 from .large import WholeImage
-from .limits import check_fits_cache, check_untiled
+from .limits import check_untiled
 from .metadata import instrument, microns_per, parse_date, parse_number, pixel_size
 from .streams import stream_for_parser
 
@@ -53,7 +53,6 @@ class _PictureReader(Reader):
         self._file = file
         with self._open() as image:
             check_untiled(*image.size)
-            check_fits_cache(image.width * image.height * 3, cache)
             profile, notices = image.info.get("icc_profile"), []
             self._is_deep = image.mode.startswith("I")
             try:

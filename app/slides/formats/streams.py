@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, cast
 
 from ..errors import STORAGE_FAULTS, SlideError
 from ..files import SlideFile
+from ..work import checkpoint
 
 
 class _WatchedStream(io.RawIOBase):
@@ -26,6 +27,7 @@ class _WatchedStream(io.RawIOBase):
 
     def read(self, size: int | None = -1) -> bytes:
         try:
+            checkpoint()
             return self._stream.read(-1 if size is None else min(size, self._size))
         except (OSError, *STORAGE_FAULTS) as error:
             self.fault = error

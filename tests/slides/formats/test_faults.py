@@ -74,8 +74,9 @@ def test_a_slide_opens_once_it_has_been_copied_in_full(show, tmp_path):
     assert site.slide().width == 300
 
 
-def test_a_picture_too_big_for_the_cache_names_a_size_that_works(show, tmp_path):
-    Image.new("RGB", (2000, 2000)).save(tmp_path / "a.png")
+def test_a_strip_too_big_for_the_cache_names_a_size_that_works(show, tmp_path):
+    pixels = np.zeros((2000, 2000, 3), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, rowsperstrip=2000, compression="zstd")
     assert "raise --cache-mb to 19 " in show(tmp_path, cache_mb=8).refusal()
     assert show(tmp_path, cache_mb=19).slide().width == 2000
 

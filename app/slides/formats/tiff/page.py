@@ -14,8 +14,8 @@ from ...reader import Box, Pixels
 from .. import jpeg2000
 from ..grid import Grid, crop
 from ..jpeg import JpegTiles, decode_jpeg
-from ..large import WholeImage
-from ..limits import check_declared_size, check_fits_cache, check_untiled
+from ..large import LARGE_BYTES, WholeImage
+from ..limits import check_declared_size, check_fits_cache, check_untiled, check_whole_image
 from .layout import Page, area, is_color, tags_of
 
 _JPEG = {COMPRESSION.JPEG, COMPRESSION.ALT_JPEG}
@@ -25,7 +25,6 @@ _JPEG_2000 = {
     COMPRESSION.JPEG_2000_LOSSY,
     COMPRESSION.JPEG2000,
 }
-_LARGE_BLOCK_BYTES = 2**24
 _BAND_ROWS = 256
 
 
@@ -73,7 +72,8 @@ class PageBlocks:
         self._subsampling = key.subsampling or (2, 2) if self.gives_ycbcr else (1, 1)
         pixel_bytes = key.samplesperpixel * self._dtype.itemsize
         self._block_bytes = self.grid.block_width * self.grid.block_height * pixel_bytes
-        check_fits_cache(self._block_bytes, cache)
+        is_large = self._block_bytes > LARGE_BYTES
+        (check_whole_image if is_large else check_fits_cache)(self._block_bytes, cache)
         self._large_blocks: dict[int, WholeImage] = {}
 
     def jpeg_block(self, box: Box) -> int | None:
@@ -116,7 +116,7 @@ class PageBlocks:
         first = sample // self.interleaved * self.grid.blocks
         for index in (first + under for under in self.grid.blocks_under(box)):
             offset, length = int(self._offsets[index]), int(self._lengths[index])
-            is_sound = 0 < length <= _LARGE_BLOCK_BYTES and offset + length <= self.file.size
+            is_sound = 0 < length <= LARGE_BYTES and offset + length <= self.file.size
             if is_sound and self._cache.get(self._key(index)) is None:
                 yield offset, length
 
@@ -126,7 +126,7 @@ class PageBlocks:
     def _part(self, index: int, part: Box) -> Pixels:
         if not self._lengths[index]:
             return self._blank_pixels(*part.size)
-        if self._block_bytes <= _LARGE_BLOCK_BYTES:
+        if self._block_bytes <= LARGE_BYTES:
             return crop(self._cache.get_or_make(self._key(index), partial(self._kept, index)), part)
         bands = partial(self._bands, index)
         image = WholeImage(self._cache, self._key(index), self._block_bytes, bands)
