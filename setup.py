@@ -1,6 +1,8 @@
 """Adds one step to the build: filling static/vendor from the packages that package-lock.json pins.
 
-That folder gets the page's libraries, and the plug-in as one file for a plain script tag.
+That folder gets the page's libraries, the plug-in as one file for a plain script tag, and the
+page's own modules as one. A wheel's page loads that bundle, which spares it dozens of round trips.
+An editable install's page loads the sources, so that an edit shows at once.
 """
 
 import hashlib
@@ -14,13 +16,15 @@ from setuptools.command.build_py import build_py
 from setuptools.command.editable_wheel import editable_wheel
 
 ROOT = Path(__file__).parent.resolve()
+PAGE = ROOT / "static" / "page"
 PLUGIN = ROOT / "static" / "plugin"
 VENDOR = ROOT / "static" / "vendor"
 
 
 def fill_vendor_folder():
     """Does nothing, and so needs no network, while its inputs are unchanged."""
-    inputs = [ROOT / "setup.py", ROOT / "package-lock.json", *sorted(PLUGIN.rglob("*.js"))]
+    sources = sorted([*PAGE.rglob("*.js"), *PLUGIN.rglob("*.js")])
+    inputs = [ROOT / "setup.py", ROOT / "package-lock.json", *sources]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
     stamp = VENDOR / "STAMP"
     if stamp.exists() and stamp.read_text() == digest:
@@ -33,7 +37,11 @@ def fill_vendor_folder():
             raise SystemExit("npm could not fetch OpenSeadragon and the rest: see its message.")
         modules = Path(scratch, "node_modules")
         copy_libraries(modules)
-        bundle_plugin(modules)
+        as_script = "--format", "iife", "--name", "Foreslide"
+        bundle(modules, PLUGIN / "index.js", *as_script, "--file", VENDOR / "foreslide.min.js")
+        # As deep as page/tools, whose modules find other files by their own URLs.
+        shutil.rmtree(VENDOR / "page", ignore_errors=True)
+        bundle(modules, PAGE / "main.js", "--format", "esm", "--dir", VENDOR / "page")
     stamp.write_text(digest)
 
 
@@ -49,18 +57,20 @@ def copy_libraries(modules):
     shutil.copy(package / "package.json", target / "LICENSE.json")
 
 
-def bundle_plugin(modules):
-    rolldown = modules / "rolldown" / "bin" / "cli.mjs"
-    options = ["--format", "iife", "--name", "Foreslide", "--minify"]
-    output = VENDOR / "foreslide.min.js"
-    if node([str(rolldown), str(PLUGIN / "index.js"), *options, "--file", str(output)]):
-        raise SystemExit("rolldown could not bundle the plug-in: see its message.")
+def bundle(modules, entry, *options):
+    arguments = modules / "rolldown" / "bin" / "cli.mjs", entry, "--minify", *options
+    if node(list(map(str, arguments))):
+        raise SystemExit(f"rolldown could not bundle {entry}: see its message.")
 
 
 class BuildPy(build_py):
     def run(self):
         fill_vendor_folder()
         super().run()
+        if not self.editable_mode:
+            html = (PAGE / "index.html").read_bytes()
+            bundled = html.replace(b"static/page/main.js", b"static/vendor/page/main.js")
+            Path(self.build_lib, "foreslide", "static", "page", "index.html").write_bytes(bundled)
 
 
 class EditableWheel(editable_wheel):

@@ -29,7 +29,8 @@ const FINE_STEP_PX = 3;
 
 /** @param {ToolHost} host */
 export function setUpTools(host) {
-  const href = new URL("./tools.css", import.meta.url).href;
+  // The long way round, so that it also holds from the bundle in vendor/page.
+  const href = new URL("../../page/tools/tools.css", import.meta.url).href;
   document.head.append(Object.assign(create("link"), { rel: "stylesheet", href }));
   const workbench = new Workbench(host);
   const panel = new AnnotationPanel(host, workbench);

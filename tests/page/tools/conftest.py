@@ -12,7 +12,7 @@ def desk(tmp_path_factory):
     for serial, (name, scale) in enumerate(SCALES.items()):
         write_target(folder / f"{name}.ome.tiff", scale, serial, 3 if name == "stack" else 1)
     with (
-        serve(folder, "--data", folder / "data") as server,
+        serve(folder, "--workers", 1, "--predictor", "still", "--data", folder / "data") as server,
         httpx.Client(base_url=server.url, timeout=60, trust_env=False) as http,
     ):
         wait_until(lambda: http.get("/v1/slides").json()["total"] == len(SCALES))
