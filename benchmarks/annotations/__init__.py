@@ -1,0 +1,1 @@
+"""What many annotations cost a reading, in the real page."""
