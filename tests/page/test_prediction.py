@@ -15,6 +15,7 @@ from tests.page.viewer import (
     button,
     choose,
     hover_until_live,
+    link_to,
     middle,
     view,
     views,
@@ -124,7 +125,6 @@ def test_one_hand_drives_both_sides_and_stock_is_the_blurred_one(page):
     page.evaluate("location.hash = location.hash.split('&')[0] + '&x=1500&y=1500&zoom=1'")
     wait_until(lambda: page.locator("#message").is_hidden() and view(page)["zoom"] == approx(1))
     wait_until_sharp(page)
-    button(page, "Reset counts").click()
     for step, side in enumerate([".pane:first-child", ".pane:last-child"], 1):
         x, y = middle(page, side)
         drag(page, (x, y), (x - 300, y), steps=4)  # It ends outside its pane.
@@ -161,6 +161,24 @@ def test_one_hand_drives_both_sides_and_stock_is_the_blurred_one(page):
     expect(page.locator(".pane")).to_have_count(1)
     wait_until_sharp(page)
     assert view(page) == approx(last, rel=1e-4)
+
+
+def test_the_same_drag_counts_again_after_a_reset(browser, lab):
+    with visit(browser, lab, link_to(lab, "biopsy") + "&x=300&y=300&zoom=1", width=640) as page:
+        wait_until_sharp(page)
+        page.keyboard.press("c")
+        expect(page.locator(".pane")).to_have_count(2)
+        for _ in range(2):
+            wait_until_sharp(page)
+            x, y = middle(page, ".pane:last-child")
+            for way in [-1, -1, 1, 1]:
+                drag(page, (x - way * 150, y), (x + way * 150, y), steps=2)
+                wait_until_sharp(page)
+            wait_until(lambda: number_in(page.locator(".seconds").first) > 0)
+            stock = page.locator(".pane").first.element_handle()
+            button(page, "Reset counts").click()
+            stock.wait_for_element_state("hidden")
+            expect(page.locator(".seconds")).to_have_text(["0.0 s", "0.0 s"])
 
 
 def test_compare_starts_on_tissue_not_on_glass(page):
