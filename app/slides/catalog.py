@@ -16,8 +16,10 @@ FIRST_SCAN_WAIT_S = 2.0
 FIRST_PAGE_WAIT_S = 0.5
 """How long a listing waits for the rest of a first scan that has already found slides."""
 RESCAN_WAIT_S = 0.5
+"""A listing waits for a rescan that is likely to end within this time."""
 SHORT_SCAN_S = 0.05
-"""A listing waits only for a rescan that is likely to be this short."""
+SEARCHED_REST_S = 5.0
+"""A search comes with each keystroke, so it starts a longer scan only this often, and goes on."""
 FIND_WAIT_S = 20.0
 FIND_REST_S = 2.0
 """A search for an unknown id waits for a scan that is due within this time."""
@@ -86,11 +88,14 @@ class Catalog:
         is_deep: bool = False,
     ) -> Listing:
         """With a `folder` and no text, give only what is directly in it, unless `is_deep`."""
+        is_search = bool(text) or path is not None
         for scanner in self.scanners:
-            scanner.refresh()
+            is_due = time.monotonic() - scanner.finished_at > SEARCHED_REST_S
+            if not is_search or is_due or (scanner.last_scan_s or 0) < SHORT_SCAN_S:
+                scanner.refresh()
         if path is not None and (found := await self._at_remote_path(path)):
             return Listing(found, [], scanning=False)
-        await self._wait_briefly()
+        await self._wait_briefly(SHORT_SCAN_S if is_search else RESCAN_WAIT_S)
         scanning = any(scanner.is_scanning for scanner in self.scanners)
         return Listing(
             *await asyncio.to_thread(self._answer, text, folder, path, is_deep), scanning
@@ -161,7 +166,7 @@ class Catalog:
                     return [slide]
         return []
 
-    async def _wait_briefly(self) -> None:
+    async def _wait_briefly(self, longest_s: float) -> None:
         """Let scans finish if they are quick, so that a small archive is listed as it is now."""
         now = time.monotonic()
 
@@ -170,7 +175,7 @@ class Catalog:
                 has_slides = any(each.slides for each in self.scanners)
                 limit = FIRST_PAGE_WAIT_S if has_slides else FIRST_SCAN_WAIT_S
             else:
-                limit = RESCAN_WAIT_S * (scanner.last_scan_s < SHORT_SCAN_S)
+                limit = RESCAN_WAIT_S * (scanner.last_scan_s < longest_s)
             return scanner.started_at + limit - time.monotonic()
 
         while any(each.is_scanning and patience_s(each) > 0 for each in self.scanners):

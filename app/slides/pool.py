@@ -68,7 +68,7 @@ class _Turns:
         return job
 
     def remove(self, is_unwanted: Callable[[_Job], bool]) -> list[_Job]:
-        removed = []
+        removed: list[_Job] = []
         for viewer, jobs in list(self.by_viewer.items()):
             kept: list[_Job] = []
             for job in jobs:
@@ -83,7 +83,8 @@ class _Turns:
 
     def least_deserving(self) -> _Job:
         """The last job of the viewer that has the most."""
-        return max(max(self.by_viewer.values(), key=len))
+        longest: list[_Job] = max(self.by_viewer.values(), key=len)
+        return max(longest)
 
     def turn_wait_s(self) -> float:
         """How long the next viewer has waited for its turn."""
