@@ -1,9 +1,11 @@
 """From an id or a link to an open slide, if the one who asks may see it."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from typing import NamedTuple
 
 from ..principal import Principal
 from . import ids
@@ -17,10 +19,20 @@ CHECK_REMOTE_S = 5.0
 """While its tiles are being read, a remote slide's version is checked this often."""
 TRUST_REMOTE_S = 30.0
 """After a longer pause, the next tile waits for that check."""
+TRUST_SUCCESSOR_S = 30.0
+"""A link that led only to what is at its path looks for its own slide again after this long."""
 MAX_MOVED_CANDIDATES = 256
 MAX_REMEMBERED_LINKS = 4096
 
 MaySee = Callable[[Listed], bool]
+
+
+class _Followed(NamedTuple):
+    """Where a link last led."""
+
+    slide_id: str
+    key: str
+    good_until: float
 
 
 def _everything(_: Listed) -> bool:
@@ -30,13 +42,13 @@ def _everything(_: Listed) -> bool:
 class Opener:
     def __init__(self, catalog: Catalog, slides: OpenSlides, threads: Threads) -> None:
         self._catalog, self._slides, self._threads = catalog, slides, threads
-        self._links: dict[str, tuple[str, str]] = {}
-        """The id and the key of the slide that each link led to."""
+        self._links: dict[str, _Followed] = {}
         self._checks: dict[str, asyncio.Future[OpenSlide]] = {}
 
     def known(self, slide_id: str) -> Listed | None:
         """Tell from memory alone."""
-        return self._catalog.known(self._links.get(slide_id, (slide_id,))[0])
+        followed = self._links.get(slide_id)
+        return self._catalog.known(followed.slide_id if followed else slide_id)
 
     async def view_of(self, principal: Principal) -> MaySee:
         """Give the test of what a principal may see. This is the only place that decides it."""
@@ -123,9 +135,10 @@ class Opener:
         self, link: str, slide_id: str, key: str, may_see: MaySee, priority: float
     ) -> Listed | None:
         """Prefer the slide with the link's content, wherever it is, to whatever is at its path."""
-        if (listed := self.known(link)) and link in self._links:
+        last = self._links.get(link)
+        if last and time.monotonic() < last.good_until and (listed := self.known(link)):
             with suppress(SlideNotFoundError):
-                if not may_see(listed) or await self._key(listed, priority) == self._links[link][1]:
+                if may_see(listed) and await self._key(listed, priority) == last.key:
                     return listed
         found = at_path = None
         for is_fresh in (False, True):
@@ -147,7 +160,8 @@ class Opener:
             return None
         if len(self._links) >= MAX_REMEMBERED_LINKS:
             self._links.clear()
-        self._links[link] = found[0].id, found[1]
+        good_until = math.inf if found[1] == key else time.monotonic() + TRUST_SUCCESSOR_S
+        self._links[link] = _Followed(found[0].id, found[1], good_until)
         return found[0]
 
     async def _with_key(self, key: str, may_see: MaySee, priority: float) -> Listed | None:
@@ -161,7 +175,7 @@ class Opener:
     async def _key(self, listed: Listed, priority: float) -> str:
         """Give no key for a damaged slide: opening it will say what is wrong."""
         try:
-            return (await self.open(listed, priority, max_age_s=1)).key
+            return (await self.open(listed, priority, max_age_s=CHECK_REMOTE_S)).key
         except (SlideNotFoundError, UnavailableError):
             raise
         except SlideError:

@@ -102,6 +102,10 @@ class SlideLibrary:
         listed = await self._opener.find(slide_id, principal, priority)
         max_age_s = FRESH_REMOTE_S * listed.source.is_remote
         slide = await self._opener.open(listed, priority, max_age_s=max_age_s)
+        if "_" in slide_id and not slide_id.endswith(slide.key):
+            # The link was followed by what was known of this path, which may just have changed.
+            listed = await self._opener.find(slide_id, principal, priority)
+            slide = await self._opener.open(listed, priority, max_age_s=max_age_s)
         if version and not self._slides.accepts(version, slide):
             slide = await self._opener.open(listed, priority)
             if not self._slides.accepts(version, slide):
@@ -117,7 +121,13 @@ class SlideLibrary:
     ) -> Tile:
         """Give a tile, lowest priority number first. Viewers take turns. Cancel to abandon it."""
         listed = await self._opener.find(address.slide_id, principal, priority)
-        return await self._tiles.get(listed, address, priority, viewer)
+        tile = self._tiles.at_once(listed, address)
+        return tile or await self._tiles.get(listed, address, priority, viewer)
+
+    def tile_at_once(self, address: TileAddress, principal: Principal = ANYONE) -> Tile | None:
+        """Give the tile if that takes no waiting, which spares the caller a task or a timer."""
+        listed = None if principal.is_limited else self.catalog.known(address.slide_id)
+        return self._tiles.at_once(listed, address) if listed else None
 
     async def run(
         self,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple, TypeVar
 
 from .address import TileAddress
-from .errors import SlideChangedError, UnavailableError, UnreadableTileError
+from .errors import SlideChangedError, SlideError, UnavailableError, UnreadableTileError
 from .open_slides import OpenSlide, OpenSlides
 from .opener import Opener
 from .search import Listed
@@ -40,6 +40,22 @@ class Tiles:
     def __init__(self, opener: Opener, slides: OpenSlides, threads: Threads) -> None:
         self._opener, self._slides, self._threads = opener, slides, threads
         self.counts: Counter[str] = Counter()
+
+    def at_once(self, listed: Listed, address: TileAddress) -> Tile | None:
+        """Give a tile that is in memory. Whatever else there is to do or say, `get` does."""
+        slide = self._opener.recent(listed)
+        if not slide or _is_on_share(slide):
+            return None
+        if address.version and not self._slides.accepts(address.version, slide):
+            return None
+        try:
+            found = _ready(slide, address, wait=False)
+        except (OSError, SlideError):
+            return None
+        if not found:
+            return None
+        self.counts[found[1]] += 1
+        return Tile(found[0], slide.version)
 
     async def get(
         self, listed: Listed, address: TileAddress, priority: float, viewer: Hashable
@@ -95,27 +111,24 @@ class Tiles:
     async def _look_up(
         self, slide: OpenSlide, address: TileAddress, priority: float, viewer: Hashable
     ) -> _Found | None:
-        """Give a tile that needs no decoding: at once if it is in memory, or else from a thread."""
-        source = slide.listed.source
-        # A share is asked in its own threads first, so that a hung one takes no decoding thread.
-        is_on_share = not (slide.opened.answers_at_once or source.is_remote)
-        if not is_on_share:
-            if slide.slide.needs_decoding(address):
-                return None
-            try:
-                return _ready(slide, address, wait=False)
-            except OSError:
-                pass
+        """Read a tile that needs no decoding, in the source's own threads."""
+        # A share is always asked there first, so that a hung one takes no decoding thread.
+        if not _is_on_share(slide) and slide.slide.needs_decoding(address):
+            return None
 
         def look_up() -> _Found | None:
-            if is_on_share:
-                _check_local_file(slide)
+            _check_local_file(slide)
             return None if slide.slide.needs_decoding(address) else _ready(slide, address)
 
+        pool = self._threads.of(slide.listed.source).reading
         try:
-            return await self._threads.of(source).reading.run(look_up, priority, viewer, slide.id)
+            return await pool.run(look_up, priority, viewer, slide.id)
         except OSError as error:
             raise _read_failure(error) from error
+
+
+def _is_on_share(slide: OpenSlide) -> bool:
+    return not (slide.opened.answers_at_once or slide.listed.source.is_remote)
 
 
 def _ready(slide: OpenSlide, address: TileAddress, *, wait: bool = True) -> _Found | None:

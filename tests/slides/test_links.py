@@ -68,11 +68,13 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("kind", WRITERS)
-def test_a_link_follows_its_slide_when_two_cases_change_places(show, tmp_path, kind):
+@pytest.mark.parametrize("kind", [*WRITERS, "tiff on a share"])
+def test_a_link_follows_its_slide_when_two_cases_change_places(show, tmp_path, kind, monkeypatch):
+    if "share" in kind:
+        monkeypatch.setattr(LocalFile, "is_on_local_disk", lambda _: False)
     for seed, case in enumerate(["one", "two"]):
         (tmp_path / case).mkdir()
-        WRITERS[kind](tmp_path / case, seed)
+        WRITERS[kind.split()[0]](tmp_path / case, seed)
     running = show(tmp_path)
     name = running.names()[0]
     before = running.slide(name).detail

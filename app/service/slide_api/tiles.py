@@ -46,10 +46,10 @@ class TileShortcut:
         headers = Headers(scope=scope)
         try:
             address = parse_tile_url(f"{scope['path']}?{scope['query_string'].decode('latin-1')}")
-            coming = self._library.tile(
-                address, priority_of(headers), principal_of(scope), viewer_of(scope)
+            library, principal = self._library, principal_of(scope)
+            tile = library.tile_at_once(address, principal) or await unless_client_leaves(
+                receive, library.tile(address, priority_of(headers), principal, viewer_of(scope))
             )
-            tile = await unless_client_leaves(receive, coming)
         except SlideError as error:
             return problem_response(error)
         caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY
