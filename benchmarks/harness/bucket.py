@@ -70,6 +70,7 @@ class Bucket:
 
 @contextmanager
 def seaweed(program: str = "weed") -> Iterator[Bucket]:
+    """It answers within seconds, but holds the first real upload until it is 15 s old."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         credentials = [{"accessKey": KEY, "secretKey": SECRET}]
         identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}

@@ -8,10 +8,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from ...slides import SlideError, SlideLibrary
 from ...slides.assembly import Options
+from ...slides.open_slides import MAX_OPEN_SLIDES
+from ...slides.pool import MAX_QUEUED_JOBS
+from ...slides.slide import MAX_THUMBNAIL_PX
 from ..context import Context
 from ..metrics import Reading
 from .openapi import declare_tiles
-from .routes import slide_router
+from .routes import MAX_PAGE, MAX_QUERY_CHARACTERS, slide_router
 from .settings import SlideSettings
 from .tiles import TileShortcut, problem_response
 
@@ -38,6 +41,15 @@ def add_slide_routes(app: FastAPI, settings: SlideSettings, context: Context) ->
     app.include_router(slide_router(library, settings))
     app.add_middleware(TileShortcut, library)
     declare_tiles(app)
+    context.limits.update(
+        list_page=MAX_PAGE,
+        query_characters=MAX_QUERY_CHARACTERS,
+        thumbnail_px=MAX_THUMBNAIL_PX,
+        queued_tiles=MAX_QUEUED_JOBS,
+        open_slides=MAX_OPEN_SLIDES,
+        cache_disk_mb=settings.cache_disk_mb if settings.cache_dir else 0,
+        copies_mb=settings.copies_mb,
+    )
 
     @app.exception_handler(SlideError)
     async def explain(_: Request, error: SlideError) -> Response:
