@@ -12,12 +12,9 @@ PAN_STRETCH = 0.6
 LONGEST_PAN_PX = 2000.0
 LONGEST_MOVE_PX = 1e6
 MOST_OCTAVES = 3.0
-PULL_PER_OCTAVE = 1.0
+PULL_PER_OCTAVE = 1.3
 """Each octave below the person's usual zoom multiplies the odds of a zoom in by e to this power."""
-FIRST_ZOOM_OUT = 0.2
-"""What is left of the chance of a zoom out until the person has zoomed at all. Whoever opens a
-slide already magnified has come to see that field."""
-EARLY_PANS, EARLY_ZOOMS_IN, EARLY_ZOOMS_OUT = 0.1, 0.2, 0.8
+EARLY_PANS, EARLY_ZOOMS_IN, EARLY_ZOOMS_OUT = 0.1, 0.3, 0.8
 """Before the cursor has moved, this share of the acts that it would announce is forecast all the
 same. A zoom out needs many tiles, and much the same ones wherever the cursor goes."""
 
@@ -64,15 +61,15 @@ class NextAct:
             (zooms * inward, habits["sudden_zooms_in"], EARLY_ZOOMS_IN),
             (zooms * (1 - inward), habits["sudden_zooms_out"], EARLY_ZOOMS_OUT),
         )
-        if not last_octaves:
-            zooms_out *= FIRST_ZOOM_OUT
 
         moves: list[Move] = []
         return_stroke = hover if self._drags_canvas else 0j
         self._add_pans(moves, pans, math.exp(habits["log_pan_px"]), last_pan, return_stroke)
         self._add_pans(moves, on_navigator, self.navigator_px(zoom), last_pan, 0j)
         self._add_zooms(moves, zooms_in, 1, cursor)
-        self._add_zooms(moves, zooms_out, -1, cursor)
+        # Whoever opens a slide already magnified has come to see that field, and may never zoom.
+        if last_octaves:
+            self._add_zooms(moves, zooms_out, -1, cursor)
         return moves
 
     def navigator_px(self, zoom: float) -> float:

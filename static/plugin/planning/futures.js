@@ -38,6 +38,9 @@ const STOPS = [0.03, 0.06, 0.1, 0.15, 0.22, 0.32, 0.46, 0.66, 0.95, 1.35];
 const STOP_EDGES = [STOPS[0] / 2, ...STOPS.map((stop, i) => (stop + (STOPS[i + 1] ?? 1.9)) / 2)];
 /** The share of the screen that a pan makes new, for each diagonal of its length. */
 const SCREENS_A_DIAGONAL = 1.5;
+/** A longer pan, as on the navigator, outruns the link, so each tile that it lacks delays others. */
+const LONG_PAN_DIAGONALS = 0.2;
+const MOST_OVERLOAD = 3;
 const OCTAVES_A_STOP = 0.25;
 const MOST_OCTAVES = 3.2;
 /** A larger step of zoom is a key or a double click, which does not go on. */
@@ -55,7 +58,7 @@ export class Futures {
   /** @type {Future[]} The first `count` are valid. They are reused from plan to plan. */
   views = [];
   count = 0;
-  /** Whether the view is being swept across the slide, so that its target will not last. */
+  /** Whether the wheel is turning or the navigator is sweeping, so that the target will not last. */
   isFlying = false;
   #pyramid;
   #tuning;
@@ -106,13 +109,13 @@ export class Futures {
    */
   addPath(current) {
     const target = this.#target;
+    const stops = this.isFlying ? this.#tuning.flightStops : 1;
     for (let i = 0; i < PATH_MS.length - 1; i++) {
       const { x, y, zoom } = between(current, target, 1 - Math.exp(-PATH_MS[i] / SPRING_MS));
       const from = Math.max((PATH_MS[i] + (PATH_MS[i - 1] ?? 0)) / 2, this.#roundTripMs);
       const ms = Math.max((PATH_MS[i] + PATH_MS[i + 1]) / 2 - from, 0);
-      this.#add(x, y, zoom, ms / 1000, ms && 1 / PATH_MS.length, true);
+      this.#add(x, y, zoom, (stops * ms) / 1000, ms && stops / PATH_MS.length, true);
     }
-    const stops = this.isFlying ? this.#tuning.flightStops : 1;
     this.#add(target.x, target.y, target.zoom, (stops * this.#waitMs(1)) / 1000, stops, true);
   }
 
@@ -138,6 +141,7 @@ export class Futures {
     }
     const octaves = Math.log2(target.zoom / before.zoom);
     if (Math.abs(octaves) > LARGEST_NOTCH_OCTAVES) return;
+    this.isFlying = true;
     const toFocus = 1 / (1 - before.zoom / target.zoom);
     const zoom = { zoom: 2 ** (Math.sign(octaves) * zoomReach), stretch: 0.6 };
     this.#addZoom(zoom, zoomMomentum, dx * toFocus, dy * toFocus);
@@ -198,6 +202,8 @@ export class Futures {
     const median = length / diagonal;
     const done = Math.max(doneX * dx + doneY * dy, 0) / length / diagonal;
     const masses = this.#massesAround(dx / length, dy / length, spread);
+    const overload = Math.min(Math.max(median / LONG_PAN_DIAGONALS, 1), MOST_OVERLOAD);
+    const weight = overload ** this.#tuning.overloadPower;
     const scale = chance / chanceBeyond(done, median, stretch);
     let reaches = scale * chanceBeyond(done + STOP_EDGES[0], median, stretch);
     for (let stop = 0; stop < STOPS.length; stop++) {
@@ -206,7 +212,7 @@ export class Futures {
       const seconds = this.#seconds(reaches, passes, STOPS[stop], width, ms / median, true);
       for (let direction = 0; direction < DIRECTIONS; direction++) {
         const at = 2 * (direction * STOPS.length + stop);
-        this.#pans[at] += masses[direction] * seconds;
+        this.#pans[at] += masses[direction] * seconds * weight;
         this.#pans[at + 1] += masses[direction] * (reaches - passes);
       }
       reaches = passes;

@@ -31,17 +31,19 @@ export const TUNING = {
   panWeight: 1,
   zoomInWeight: 1.5,
   zoomOutWeight: 1,
+  /** A pan that outruns the link weighs more, by its length to this power. */
+  overloadPower: 2,
   /** What is left of the weight of zooms while the view moves, and of zooms in while the cursor does. */
-  whileViewMoves: 0.3,
+  whileViewMoves: 0.6,
   whileCursorMoves: 0.9,
   /** A pan goes on with this chance, for this many times as far as in its last 0.1 s. */
   panMomentum: 0.8,
   panReach: 2,
   /** A turning wheel goes on with this chance, for this many octaves. */
   zoomMomentum: 1.5,
-  zoomReach: 0.8,
+  zoomReach: 0.65,
   /** The chance that a view which flies across the slide stops at its present target. */
-  flightStops: 0.3,
+  flightStops: 0.2,
 };
 
 /** @typedef {typeof TUNING} Tuning */
