@@ -23,7 +23,7 @@ SWEEP: dict[str, list[Settings]] = {
     "hover": [_HOVER] * 3,
     "pyramid": [{"margin": 0.6, **_LEVELS}] * 3,
     "combined": [{**_HOVER, "aheadMs": 140, **_LEVELS}] * 3,
-    "foreslide": [{"price": 0.4}, {}, {"price": 0.03}],
+    "foreslide": [{"price": 0.3}, {}, {"price": 0.012}],
 }
 
 SETTINGS: dict[str, Settings] = {

@@ -50,6 +50,7 @@ const FLIGHT_STEP = 0.1;
 /** The log-logistic law nearest to a lognormal one has this steepness, divided by the stretch. */
 const LOGISTIC_FIT = 1.7;
 const LEAST_SECONDS = 2e-5;
+const NOT_MOVED = { dx: 0, dy: 0 };
 
 const COSINES = Array.from({ length: DIRECTIONS }, (_, i) => Math.cos(turnOf(i)));
 const SINES = Array.from({ length: DIRECTIONS }, (_, i) => Math.sin(turnOf(i)));
@@ -136,7 +137,7 @@ export class Futures {
       this.isFlying = isOnNavigator && step > FLIGHT_STEP;
       const ms = PAN_MOMENTUM_MS * panReach;
       const pan = { dx: dx * panReach, dy: dy * panReach, spread: 0.2, stretch: 0.8, ms };
-      this.#addPan(pan, panMomentum, 0, 0);
+      this.#addPan(pan, panMomentum, 1, NOT_MOVED);
       return;
     }
     const octaves = Math.log2(target.zoom / before.zoom);
@@ -160,13 +161,14 @@ export class Futures {
     const done = screenOffset(isSameZoom(origin, target) ? origin : target, target);
     const isViewMoving = history.targetAt(now - PAN_MOMENTUM_MS) !== history.target;
     const settled = isViewMoving ? tuning.whileViewMoves : 1;
-    const aimed = history.isCursorMoving(now) ? tuning.whileCursorMoves : 1;
     for (const move of moves) {
       if (move.zoom === 1) {
-        this.#addPan(move, move.chance * tuning.panWeight, done.dx, done.dy);
+        const diagonals = Math.hypot(move.dx, move.dy) / Math.hypot(target.width, target.height);
+        const overload = Math.min(Math.max(diagonals / LONG_PAN_DIAGONALS, 1), MOST_OVERLOAD);
+        this.#addPan(move, move.chance * tuning.panWeight, overload ** tuning.overloadPower, done);
         continue;
       }
-      const weight = move.zoom > 1 ? tuning.zoomInWeight * aimed : tuning.zoomOutWeight;
+      const weight = move.zoom > 1 ? tuning.zoomInWeight : tuning.zoomOutWeight;
       const toFocus = 1 / (1 - 1 / move.zoom);
       // The cursor may have moved since the forecast, and here its place is known at once.
       const x = move.about === "cursor" ? history.cursor.x : move.dx * toFocus;
@@ -192,18 +194,16 @@ export class Futures {
   /**
    * @param {Omit<Move, "chance" | "zoom">} move
    * @param {number} chance
-   * @param {number} doneX How far the view has moved since the move was forecast.
-   * @param {number} doneY
+   * @param {number} weight Of its seconds.
+   * @param {{dx: number, dy: number}} moved How far the view has gone since the move was forecast.
    */
-  #addPan({ dx, dy, spread, stretch, ms = USUAL_MOVE_MS }, chance, doneX, doneY) {
+  #addPan({ dx, dy, spread, stretch, ms = USUAL_MOVE_MS }, chance, weight, moved) {
     const length = Math.hypot(dx, dy);
     if (!(length > 0)) return;
     const diagonal = Math.hypot(this.#target.width, this.#target.height);
     const median = length / diagonal;
-    const done = Math.max(doneX * dx + doneY * dy, 0) / length / diagonal;
+    const done = Math.max(moved.dx * dx + moved.dy * dy, 0) / length / diagonal;
     const masses = this.#massesAround(dx / length, dy / length, spread);
-    const overload = Math.min(Math.max(median / LONG_PAN_DIAGONALS, 1), MOST_OVERLOAD);
-    const weight = overload ** this.#tuning.overloadPower;
     const scale = chance / chanceBeyond(done, median, stretch);
     let reaches = scale * chanceBeyond(done + STOP_EDGES[0], median, stretch);
     for (let stop = 0; stop < STOPS.length; stop++) {

@@ -9,7 +9,7 @@ export const SPRING_MS = 185;
  * The price of each budget: the least loss, in viewport-seconds, that a megabyte must save.
  * @type {Record<Budget, number>}
  */
-export const PRICES = { thrifty: 0.6, balanced: 0.12, generous: 0.05 };
+export const PRICES = { thrifty: 0.3, balanced: 0.05, generous: 0.012 };
 
 export const TUNING = {
   /** What it costs to show any level but the right one, in octaves of softness. */
@@ -19,30 +19,30 @@ export const TUNING = {
   /** The price rises as the link slows, to this power. */
   congestion: 0.7,
   /** The share of its softness that a guess leaves for coarser tiles, once it is planned itself. */
-  plannedShare: 0.05,
+  plannedShare: 0.03,
   /** A coarser tile counts in full once the sharp tiles on screen will take this long. */
-  standInMs: 3000,
+  standInMs: 9000,
   /** A view this far in the future weighs 1/e as much, since its tiles can be fetched later. */
-  panPatienceMs: 250,
-  zoomPatienceMs: 250,
+  panPatienceMs: 75,
+  zoomPatienceMs: 75,
   /** The patience grows by this share of the time that the link needs for such a view. */
-  patiencePerWait: 0.5,
+  patiencePerWait: 1,
   /** How much forecast moves of each kind weigh. */
   panWeight: 1,
-  zoomInWeight: 1.5,
-  zoomOutWeight: 1,
+  zoomInWeight: 0.8,
+  zoomOutWeight: 1.1,
   /** A pan that outruns the link weighs more, by its length to this power. */
   overloadPower: 2,
-  /** What is left of the weight of zooms while the view moves, and of zooms in while the cursor does. */
+  /** What is left of the weight of zooms while the view moves. */
   whileViewMoves: 0.6,
-  whileCursorMoves: 0.9,
-  /** A pan goes on with this chance, for this many times as far as in its last 0.1 s. */
-  panMomentum: 0.8,
+
+  /** The weight of a pan going on, and how many times as far as in its last 0.1 s. */
+  panMomentum: 0.25,
   panReach: 2,
-  /** A turning wheel goes on with this chance, for this many octaves. */
-  zoomMomentum: 1.5,
+  /** The weight of a turning wheel going on, and by how many octaves. */
+  zoomMomentum: 2.25,
   zoomReach: 0.65,
-  /** The chance that a view which flies across the slide stops at its present target. */
+  /** The chance that a turning wheel or a sweep of the navigator ends at the present target. */
   flightStops: 0.2,
 };
 
