@@ -5,11 +5,14 @@
 /** OpenSeadragon's springs close all but 1/e of the way to their target in this time. */
 export const SPRING_MS = 185;
 
+/** Guesses are worth less than this, and tiles that the view is sure to come to rest on no less. */
+export const CERTAIN_WORTH = 1;
+
 /**
  * The price of each budget: the least loss, in viewport-seconds, that a megabyte must save.
  * @type {Record<Budget, number>}
  */
-export const PRICES = { thrifty: 0.3, balanced: 0.05, generous: 0.012 };
+export const PRICES = { thrifty: 0.28, balanced: 0.055, generous: 0.012 };
 
 export const TUNING = {
   /** What it costs to show any level but the right one, in octaves of softness. */

@@ -14,6 +14,7 @@ import {
   UNDERLIES,
   UNDERLIES_PATH,
 } from "./grid.js";
+import { CERTAIN_WORTH } from "./tuning.js";
 
 /** @import { Future, Futures } from "./futures.js" */
 /** @import { TileSizes } from "./sizes.js" */
@@ -32,8 +33,6 @@ const OVERHEAD_BYTES = 1000;
 const KEPT_PRICE = 0.3;
 /** The sums of a grid are exact to far better than this. */
 const NOTHING = 1e-9;
-/** Tiles that the view is sure to come to rest on go before all others. */
-const CERTAIN_WORTH = 1;
 
 /** @type {TileStates} */
 const allMissing = () => "missing";

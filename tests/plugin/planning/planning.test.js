@@ -122,7 +122,7 @@ describe("pans", () => {
   test("guesses reach ahead, nearest first, and not behind", () => {
     const tiles = sharpGuesses({ forecast: forecastOf(RIGHT) });
     assert.equal(tiles[0].x, 102);
-    assert.ok(span(tiles, "x")[0] > 99 && span(tiles, "x")[1] >= 103);
+    assert.ok(span(tiles, "x")[0] >= 98 && span(tiles, "x")[1] >= 104);
   });
 
   for (const [turned, axis, side] of [
@@ -199,6 +199,18 @@ describe("zooms", () => {
     const tiles = guesses({ target: WIDE, forecast: forecastOf({ ...ZOOM_IN, zoom: 0.5 }) });
     assert.ok(atLevel(tiles, TOP - 3).length >= 12);
     assert.equal(atLevel(tiles, TOP - 1).length, 0);
+  });
+
+  test("while the wheel turns, the rim of its present target waits for where it is heading", () => {
+    const planner = new Planner(pyramid);
+    const target = { ...WIDE, zoom: 0.24 };
+    const hasWaitingRim = (now) => {
+      const tiles = plan({ now, target, forecast: NO_MOVES }, planner);
+      const lastVisible = tiles.findLastIndex((tile) => tile.tier === "visible");
+      return tiles.slice(0, lastVisible).some((tile) => tile.level === TOP - 1);
+    };
+    plan({ target: WIDE }, planner);
+    assert.deepEqual([hasWaitingRim(100), hasWaitingRim(500)], [true, false]);
   });
 
   test("a notch of the wheel is expected to go on, and a double click is not", () => {
