@@ -129,9 +129,9 @@ def _notes(people: int, anonymous_sessions: int, *, has_drags: bool) -> list[str
     notes = []
     if anonymous_sessions > 1 or (anonymous_sessions and people):
         notes.append(
-            f"{anonymous_sessions} of the sessions carry no person label, so they may all be one "
-            "person's. They are listed as sessions, count as one person in any intervals, and are "
-            "left out of the tests across people."
+            f"Sessions with no person label ({anonymous_sessions} here) may all be one person's. "
+            "They are listed as sessions, count as one person in any intervals, and are left out "
+            "of the tests across people."
         )
     if people < 2:
         notes.append(
