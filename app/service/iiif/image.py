@@ -19,25 +19,6 @@ _FILTER_RADIUS = 3
 """Of the Lanczos filter, in pixels of the coarser of its input and output."""
 
 
-def grid_tile(slide: Slide, request: ImageRequest) -> tuple[int, int, int] | None:
-    """Give the level, column and row of the Deep Zoom tile that is exactly this image, if any."""
-    pyramid, side = slide.pyramid, slide.info.tile_size
-    if not request.is_plain or slide.info.tile_overlap:
-        return None
-    left, top, right, bottom = request.region
-    # The finest level at which one tile spans the region.
-    halvings = (-(-max(request.region.size) // side) - 1).bit_length()
-    for halving in range(halvings, pyramid.top_zoom + 1):
-        span = side << halving
-        if left % span or top % span:
-            break
-        place = pyramid.top_zoom - halving, left // span, top // span
-        ends = min(left + span, pyramid.width), min(top + span, pyramid.height)
-        if (right, bottom) == ends and pyramid.box(*place).size == request.size:
-            return place
-    return None
-
-
 def render(slide: Slide, request: ImageRequest, channels: str | None, plane: int | None) -> bytes:
     image = _scaled_region(slide, request, lambda z, box: slide.region(z, box, channels, plane))
     if request.mirrored:

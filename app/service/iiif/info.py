@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...slides.slide import Slide
+from .grid import halvings_to_one_tile
 from .request import MAX_AREA_PX, MAX_SIDE_PX, is_within_limits
 
 CONTEXT = "http://iiif.io/api/image/3/context.json"
@@ -11,8 +12,7 @@ PROFILE = "http://iiif.io/api/image/3/level2.json"
 
 def describe(slide: Slide, base_url: str) -> dict[str, Any]:
     pyramid, side = slide.pyramid, slide.info.tile_size
-    # Down to the first level that is one tile.
-    halvings = range((-(-max(pyramid.width, pyramid.height) // side) - 1).bit_length() + 1)
+    halvings = range(halvings_to_one_tile((pyramid.width, pyramid.height), side) + 1)
     sizes = [pyramid.size(pyramid.top_zoom - halving) for halving in reversed(halvings)]
     return {
         "@context": CONTEXT,

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote
 
@@ -29,10 +30,12 @@ from ..slide_api.tiles import (
     viewer_of,
 )
 from ..slide_api.urls import SLIDES_PATH
-from .image import grid_tile, render
+from .grid import TileGrid
+from .image import render
 from .info import CONTEXT, PROFILE, describe
 from .request import parse_request
 
+MAX_REMEMBERED_GRIDS = 1024
 LARGE_IMAGE_PX = 1024 * 1024
 LARGE_IMAGE_PRIORITY = 0.5
 """After visible tiles, and before prefetched ones."""
@@ -72,6 +75,7 @@ class _Options(NamedTuple):
 class Images:
     def __init__(self, library: SlideLibrary) -> None:
         self._library = library
+        self._grids: dict[str, TileGrid] = {}
         # One at a time bounds the memory, and leaves threads for people who are looking at slides.
         self._large_turn = asyncio.Lock()
 
@@ -96,12 +100,32 @@ class Images:
         library, principal, slide_id = self._library, principal_of(scope), match[1]
         channels, plane, version = options
         viewer = viewer_of(scope)
-        opened = await library.open(slide_id, principal, priority, version)
-        pyramid = opened.slide.pyramid
-        request = parse_request((pyramid.width, pyramid.height), *match.group(3, 4, 5, 6))
-        if place := grid_tile(opened.slide, request):
+        parts = match[3], match[4], match[5], match[6]
+
+        async def tile_on(grid: TileGrid) -> Tile | None:
+            request = parse_request(grid.size, *parts)
+            if not (place := grid.place_of(request)):
+                return None
             address = TileAddress(slide_id, place, channels, version, plane, request.suffix)
             return await library.tile(address, priority, principal, viewer)
+
+        # Opening a slide can mean asking its storage for its version, which a tile is spared. Any
+        # refusal is left to the long way, which checks access before it tells of a slide's size.
+        if known := self._grids.get(slide_id):
+            with suppress(InvalidRequestError, TileNotFoundError):
+                if (tile := await tile_on(known)) and tile.version == known.version:
+                    return tile
+
+        opened = await library.open(slide_id, principal, priority, version)
+        info, pyramid = opened.slide.info, opened.slide.pyramid
+        grid = TileGrid(opened.version, (pyramid.width, pyramid.height), info.tile_size)
+        if not info.tile_overlap:
+            if len(self._grids) >= MAX_REMEMBERED_GRIDS:
+                self._grids.clear()
+            self._grids[slide_id] = grid
+            if tile := await tile_on(grid):
+                return tile
+        request = parse_request(grid.size, *parts)
 
         def make(slide: Slide) -> Tile:
             if slide.version != opened.slide.version:

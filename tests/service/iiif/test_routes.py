@@ -20,6 +20,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("iiif")
     write_slide(folder / "exact.tiff", WIDTH, HEIGHT, compression=None)
     write_slide(folder / "jpeg.tiff", WIDTH, HEIGHT)
+    write_slide(folder / "rescanned.tiff", 512, 512, compression=None)
     write_fluorescence(folder / "glow.ome.tiff", 512, 256)
     write_deepzoom(folder / "overlap.dzi", picture(600, 400), "png")
     headers = {"Authorization": f"Bearer {TOKEN}"}
@@ -30,14 +31,16 @@ def site(tmp_path_factory):
         httpx.Client(headers=headers, timeout=60, trust_env=False) as http,
     ):
         origin = server.url.removesuffix("/lab")
-        wait_until(lambda: http.get(f"{server.url}/v1/slides").json()["total"] == 4)
+        wait_until(lambda: http.get(f"{server.url}/v1/slides").json()["total"] == 5)
         listed = http.get(f"{server.url}/v1/slides").json()["slides"]
         slides = {
             each["name"].partition(".")[0]: http.get(f"{server.url}/v1/slides/{each['id']}").json()
             for each in listed
         }
         base = {name: origin + s["iiif"].removesuffix("/info.json") for name, s in slides.items()}
-        yield SimpleNamespace(server=server, http=http, origin=origin, slides=slides, base=base)
+        yield SimpleNamespace(
+            folder=folder, server=server, http=http, origin=origin, slides=slides, base=base
+        )
 
 
 def image(site, name, path):
@@ -143,6 +146,26 @@ def test_refusals(site, path, status, code):
 def test_it_needs_the_token(site, path):
     response = site.http.get(f"{site.base['jpeg']}/{path}", headers={"Authorization": ""})
     assert response.status_code == 401
+
+
+def test_a_signed_link_opens_its_own_slide_and_tells_nothing_of_others(site):
+    wanted = {"slide": site.slides["jpeg"]["id"]}
+    key = site.http.post(f"{site.server.url}/v1/links", json=wanted).json()["key"]
+    jpeg, exact = (site.base[n].replace("/v1/", f"/shared/{key}/v1/") for n in ("jpeg", "exact"))
+    image(site, "exact", "0,0,256,256/max/0/default.jpg")
+    with httpx.Client(timeout=60, trust_env=False) as guest:
+        assert guest.get(f"{jpeg}/info.json").json()["id"] == jpeg
+        for region, status in [("0,0,256,256", 200), ("1,1,9,9", 200), ("9000,0,1,1", 400)]:
+            assert guest.get(f"{jpeg}/{region}/max/0/default.jpg").status_code == status
+            assert guest.get(f"{exact}/{region}/max/0/default.jpg").status_code == 404
+
+
+def test_a_replaced_slide_is_cut_on_its_new_grid(site):
+    path = "0,0,256,256/max/0/default.png"
+    assert np.array_equal(image(site, "rescanned", path), picture(512, 512)[:256, :256])
+    write_slide(site.folder / "rescanned.tiff", 1024, 1024, seed=1, compression=None)
+    wanted = picture(1024, 1024, seed=1)[:256, :256]
+    wait_until(lambda: np.array_equal(image(site, "rescanned", path), wanted))
 
 
 def test_openseadragon_shows_it_and_the_plug_in_prefetches_it(site):
