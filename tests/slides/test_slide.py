@@ -33,6 +33,7 @@ from tests.slides.writers import (
     write_dicom,
     write_svs,
 )
+from tests.support.browser import chromium, open_page
 
 PIXELS = picture(600, 520)
 
@@ -87,6 +88,19 @@ def test_a_tile_on_the_bottom_edge_is_cut_without_loss(tmp_path):
     assert np.array_equal(
         decode(slide.stored_tile(address(10, 1, 2))), pixels_of(slide)[480:, 240:480]
     )
+
+
+def test_a_browser_shows_a_cut_tile_as_libjpeg_does(tmp_path):
+    tile = open_slide(write_svs(tmp_path / "a.svs", PIXELS)).stored_tile(address(10, 1, 2))
+    draw = """async (bytes) => {
+        const image = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+        const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+        canvas.drawImage(image, 0, 0);
+        return canvas.getImageData(0, 0, image.width, image.height).data.join();
+    }"""
+    with chromium() as browser, open_page(browser) as page:
+        shown = np.array(page.evaluate(draw, list(tile)).split(","), np.uint8)
+    assert difference(shown.reshape(40, 240, 4)[..., :3], decode(tile)) < 1
 
 
 def test_a_thumbnail_takes_a_width_and_channels(tmp_path):
@@ -165,6 +179,13 @@ def test_a_remote_file_is_told_at_once_of_all_the_blocks_of_a_tile(tmp_path):
     file.expected.clear()
     slide.encoded_tile(address(9, 0, 0))
     assert len(file.expected[0]) == 3 * 4
+
+
+def test_a_remote_file_is_told_at_once_of_a_whole_level_that_an_overview_is_made_from(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS, tile=(128, 128), compression="jpeg")
+    file = FarFile(tmp_path / "a.tif")
+    open_slide(file).encoded_tile(address(5, 0, 0))
+    assert len(file.expected[0]) == 25
 
 
 def test_jpeg_2000_is_decoded_once_and_at_half_size_for_a_missing_level(tmp_path, decoded):

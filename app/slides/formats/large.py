@@ -1,8 +1,8 @@
 """Images that can only be decoded whole, such as a PNG or a TIFF in one strip.
 
-Each is decoded once, and large ones take turns. A small one is kept in the memory cache. A large one
-is kept in an unnamed temporary file, since several would push each other out of the cache and be
-decoded again for every tile.
+Each is decoded once. A small one is kept in the memory cache. Large ones are decoded in turn, and
+kept in unnamed temporary files, since they would push each other out of the cache and be decoded
+again for every tile.
 """
 
 import logging

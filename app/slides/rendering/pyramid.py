@@ -5,7 +5,7 @@ A *level* is an index into the resolutions that the reader stores.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import product
 
 import numpy as np
@@ -23,8 +23,8 @@ DAMAGED_GREY = 128
 ROUNDING_PX = 2
 """Scanners round a level's size up or down, some of them twice."""
 
-MAX_EXPECTED_SCALE = 4.1
-"""A tile that is made from more than about 4 × 4 stored ones fetches them in parts."""
+MAX_EXPECTED_PIXELS = 2**24
+"""A tile that is made from more stored pixels than this fetches them a quarter at a time."""
 
 
 class Pyramid:
@@ -88,11 +88,12 @@ class Pyramid:
         level = self._nearest_levels[next(finer)]
         width, height, downsample = self._info.levels[level]
         scale = self._downsample(zoom) / downsample
-        if scale <= MAX_EXPECTED_SCALE:
-            scale = round(scale) if level in self.stored_levels.values() else scale
-            left, top, right, bottom = (int(edge * scale) for edge in box)
-            source = _inside(Box(left, top, right, bottom), width, height)
-            self._reader.expect(Patch(level, source, channel) for channel in channels)
+        scale = round(scale) if level in self.stored_levels.values() else scale
+        source = _inside(Box(*(int(edge * scale) for edge in box)), width, height)
+        column, row = (edge // self._info.tile_size for edge in box[:2])
+        wanted = [at for at in channels if self._cache.get(_key(zoom, column, row, at)) is None]
+        if math.prod(source.size) * len(wanted) <= MAX_EXPECTED_PIXELS:
+            self._reader.expect(Patch(level, source, channel) for channel in wanted)
 
     def region(self, zoom: int, box: Box, channel: int = 0) -> Pixels:
         """Put together any box of a zoom from the tiles that it touches."""
@@ -127,7 +128,7 @@ class Pyramid:
         if zoom - 1 in self._nearest_levels:  # No coarser tile will be made from this one.
             return self._from_children(zoom, column, row, channel, mend)
         return self._cache.get_or_make(
-            ("pixels", zoom, column, row, channel),
+            _key(zoom, column, row, channel),
             lambda: self._from_children(zoom, column, row, channel, mend),
         )
 
@@ -197,6 +198,10 @@ class Pyramid:
             if halved is not None:
                 return halved
         return halve(self.tile(zoom, column, row, channel, mend=mend))
+
+
+def _key(zoom: int, column: int, row: int, channel: int) -> Hashable:
+    return "pixels", zoom, column, row, channel
 
 
 def _inside(box: Box, width: int, height: int) -> Box:

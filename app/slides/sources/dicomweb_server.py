@@ -129,8 +129,7 @@ class Server:
         try:
             yield
         except requests.HTTPError as error:
-            assert error.response is not None
-            raise self._refusal(error.response.status_code, if_missing) from None
+            raise self._refusal(getattr(error.response, "status_code", 0), if_missing) from None
         except (OSError, ValueError, LookupError) as error:
             raise UnavailableError(f"the DICOMweb server {self.host} {_fault(error)}") from None
 

@@ -9,10 +9,12 @@ import ngff_zarr
 import numpy as np
 import pytest
 
+from benchmarks.harness.bucket import BUCKET, environment, seaweed
 from benchmarks.harness.slides import fluorescence, picture, write_fluorescence
 from foreslide.app.slides import SlideError
 from foreslide.app.slides.formats import notices
 from tests.slides.viewer import FarFile, difference, open_slide, pixels_of
+from tests.support.programs import require
 
 PIXELS = picture(300, 200)
 PLANES = fluorescence(300, 200)
@@ -113,6 +115,22 @@ def test_colour_is_served_as_colour(show, tmp_path, is_guess):
     slide.suffix = "png"
     assert np.array_equal(slide.level(), PIXELS)
     assert (slide.detail["format"], bool(slide.detail["notices"])) == ("ome-zarr", is_guess)
+
+
+def test_from_a_real_bucket_it_is_the_same_as_from_a_folder(show, written, monkeypatch):
+    def seen(slide):
+        slide.suffix = "png"
+        return slide.detail["channels"], [slide.level(below).tobytes() for below in range(3)]
+
+    folder = written["0.4"].parents[1]
+    with seaweed(require("weed")) as bucket:
+        bucket.put("zarr", folder)
+        for name, value in environment(bucket.port).items():
+            monkeypatch.setenv(name, value)
+        site = show(f"s3://{BUCKET}/zarr")
+        remote = [seen(site.slide(f"{kind}.zarr")) for kind in KINDS]
+    site = show(folder)
+    assert remote == [seen(site.slide(f"{kind}.zarr")) for kind in KINDS]
 
 
 def test_the_layout_of_bioformats2raw(copy, tmp_path):
