@@ -27,15 +27,15 @@ export const TUNING = {
   standInMs: 9000,
   /** A view this far in the future weighs 1/e as much, since its tiles can be fetched later. */
   panPatienceMs: 75,
-  zoomPatienceMs: 75,
+  zoomPatienceMs: 110,
   /** The patience grows by this share of the time that the link needs for such a view. */
   patiencePerWait: 1,
   /** How much forecast moves of each kind weigh. */
-  panWeight: 1,
-  zoomInWeight: 0.8,
+  panWeight: 0.8,
+  zoomInWeight: 0.9,
   zoomOutWeight: 1.1,
   /** A pan that outruns the link weighs more, by its length to this power. */
-  overloadPower: 2,
+  overloadPower: 2.3,
   /** What is left of the weight of zooms while the view moves. */
   whileViewMoves: 0.6,
 
