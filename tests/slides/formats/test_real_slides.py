@@ -89,6 +89,7 @@ if SLIDES.is_dir():
             microns,
             magnification,
         )
+        assert slide.detail["notices"] == []
         step = slide.tile_size
         last = np.array([slide.width - 1, slide.height - 1]) // step
         for column, row in (last // 2, last):

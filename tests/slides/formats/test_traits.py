@@ -320,7 +320,7 @@ def test_each_channel_takes_the_colour_of_its_own_table(tmp_path):
 def test_each_file_of_an_ome_set_shows_its_own_image_with_its_own_scale(tmp_path, in_companion):
     images = "".join(
         f'<Image Name="scan"><Pixels DimensionOrder="XYCZT" SizeX="296" SizeY="168" SizeC="3" '
-        f'PhysicalSizeX="{number}"><Channel SamplesPerPixel="3"/><TiffData IFD="0">'
+        f'PhysicalSizeX="{number}"><Channel/><Channel/><Channel/><TiffData IFD="0">'
         f'<UUID FileName="{number}.ome.tif">u{number}</UUID></TiffData></Pixels></Image>'
         for number in (1, 2)
     )

@@ -39,11 +39,13 @@ class _Image:
         self._files = files
         self._own = own
         self.sizes = {axis: max(_whole(pixels.get(f"Size{axis}"), 1), 1) for axis in "XYZCT"}
-        channel = pixels.find("{*}Channel")
-        samples = 1 if channel is None else max(_whole(channel.get("SamplesPerPixel"), 1), 1)
-        self.sizes["C"] = max(self.sizes["C"] // samples, 1)  # Now it counts pages.
         order = pixels.get("DimensionOrder", "")[2:]
         self._order = order if sorted(order) == sorted("CTZ") else "CZT"
+
+    def count_channel_pages(self) -> None:
+        """`SizeC` counts samples, of which a page may hold several whatever the XML says of it."""
+        if (first := self.page(0, 0)) is not None:
+            self.sizes["C"] = max(self.sizes["C"] // first.samplesperpixel, 1)
 
     def page(self, channel: int, plane: int) -> TiffPage | None:
         """Find a page of the first time point. None if it, or its file, is missing."""
@@ -98,6 +100,7 @@ def find_ome_layout(xml: str, files: TiffFiles, plane: int | None) -> Layout | N
         return None
     slides, others = sort_images([image.element for image in images])
     main = images[slides[0]]
+    main.count_channel_pages()
     if main.sizes["C"] > MAX_CHANNELS:
         raise SlideError(f"it has more than {MAX_CHANNELS} channels")
     planes, notices = main.sizes["Z"], []
