@@ -1,15 +1,17 @@
 """What outlasts the view: annotations, files, links, snapshots and the map of what was seen."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.harness.server import wait_until
+from benchmarks.harness.server import serve, wait_until
 from tests.annotations.samples import feature, qupath_0_5, ring
 from tests.page.tools.desk import RED, VIEW, labels, mask_of, pixels_of
 from tests.page.viewer import button, view, wait_until_sharp
+from tests.support.browser import drag
 
 
 def label_field(page):
@@ -70,6 +72,27 @@ def test_files_go_in_and_out_and_a_link_leads_to_one(browser, desk, tmp_path):
 
         button(page, "Undo").click()
         desk.wait_for(lambda stored: not stored)
+
+
+def test_a_read_only_service_shows_annotations_and_still_measures(browser, desk):
+    (annotation,) = desk.add(feature("Point", (1000, 960), name="mitosis"))
+    options = "--tiles-only", "--workers", 1, "--read-only", "--data", desk.folder / "data"
+    with (
+        serve(desk.folder, *options) as server,
+        replace(desk, server=server).open(browser, fields=f"annotation={annotation}") as page,
+    ):
+        strip = page.locator(".tool-strip:has([role=status])")
+        expect(strip).to_contain_text("mitosis")
+        expect(strip.get_by_role("button")).to_have_count(0)
+        page.keyboard.press("Delete")
+        page.keyboard.press("g")
+        expect(page.locator("#toast")).to_contain_text("read-only")
+        page.keyboard.press("m")
+        expect(strip).to_contain_text("each end")
+        drag(page, (400, 400), (500, 400))
+        expect(strip.get_by_role("button")).to_have_text(["Reshape", "Delete"])
+        page.keyboard.press("u")
+        expect(page.locator("#annotations")).to_contain_text("1 annotation, read-only")
 
 
 def test_a_snapshot_has_the_screens_pixels_the_annotations_and_a_true_scale_bar(browser, desk):
