@@ -1,5 +1,6 @@
 """The viewer works throughout, whatever becomes of the service."""
 
+import httpx
 import pytest
 
 from tests.plugin.relay import relay_to
@@ -112,3 +113,27 @@ def test_a_replaced_slide_is_reported_and_none_of_its_new_tiles_is_shown(open_se
 
     assert viewer.js("changed.map((image) => image == viewer.world.getItemAt(0))") == [True]
     assert viewer.drawn() == set()
+
+
+def test_a_signed_link_works_as_the_token_on_both_sockets_and_over_http(
+    open_viewer, service, relay
+):
+    link = {"slide": service.slide["id"]}
+    minted = httpx.post(
+        f"{service.url}/v1/links", json=link, headers=service.headers, trust_env=False
+    )
+    options = {"service": relay.url, "token": minted.json()["key"]}
+    viewer = open_viewer(options=options, viewerOptions={"loadTilesWithAjax": False})
+    source = service.source | {"dzi": relay.url + service.slide["dzi"]}
+    viewer.js("source => show(sourceOf(source))", source)
+    viewer.js("viewer.viewport.zoomTo(4096 / 400, null, true) && null")
+    move_until_connected(viewer)
+    viewer.settle()
+    assert viewer.drawn() <= set(viewer.socket_tiles)
+
+    relay.refuses = lambda request: b"websocket" in request
+    relay.cut()
+    viewer.pan(1280)
+
+    assert_whole(viewer, FAR)
+    assert set(viewer.http_tiles) >= FAR

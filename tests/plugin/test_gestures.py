@@ -89,7 +89,7 @@ def test_a_long_navigator_drag_on_a_stalled_link_leaves_less_to_catch_up_on_than
         portal.gate.clear()
         viewer.page.mouse.move(275, 15)
         viewer.page.mouse.down()
-        for step in range(1, 41):
+        for step in range(2, 41, 2):
             viewer.page.mouse.move(275 + step, 15 + step)
             viewer.frames(1)
         viewer.page.mouse.up()

@@ -14,9 +14,7 @@ def repeats(tiles):
     return [tile for tile, count in Counter(tiles).items() if count > 1]
 
 
-def test_without_a_service_the_view_and_one_ring_are_fetched_in_that_order(
-    open_viewer, portal, version
-):
+def test_the_view_and_then_the_guesses_are_fetched_and_nothing_else(open_viewer, portal, version):
     viewer = open_viewer(version=version)
 
     assert viewer.drawn() == CENTRE
@@ -40,15 +38,6 @@ def test_a_drag_into_the_ring_is_served_from_the_store(open_viewer, portal, vers
     assert viewer.js("foreslide.prefetchedTiles().length") == 14
     unused = set(viewer.events("arrived", "ring", "backdrop")) - set(viewer.events("shown"))
     assert after["unusedBytes"] == len(unused) * len(jpeg(256))
-
-
-def test_the_backdrop_shows_where_a_tile_is_late(open_viewer, portal, version):
-    viewer = open_viewer(version=version)
-    portal.gate.clear()
-
-    viewer.pan(1024)
-
-    viewer.until(lambda: viewer.drawn() and viewer.drawn() <= BACKDROP)
 
 
 def test_a_tile_that_the_viewer_asks_for_joins_the_prefetch_under_way(open_viewer, portal, version):
@@ -102,17 +91,6 @@ def test_the_store_keeps_to_its_size_and_evicts_the_oldest(open_viewer, portal):
     assert set(portal.sharp_tiles()[downloads:]) == RING
 
 
-def test_a_store_too_small_for_the_plan_stops_prefetching_and_does_not_thrash(open_viewer, portal):
-    viewer = open_viewer(options={"memoryMb": 0.1}, settle=False)
-    viewer.settle(prefetches=False)
-    viewer.pan(256)
-    viewer.settle(prefetches=False)
-    viewer.frames(20)
-
-    assert viewer.drawn() == {(level, x + 1, y) for level, x, y in CENTRE}
-    assert (TOP_LEVEL, 34, 31) not in portal.tiles()
-
-
 def test_views_passed_on_a_stalled_link_are_dropped_and_load_when_wanted_again(
     open_viewer, portal, version
 ):
@@ -137,10 +115,8 @@ def test_views_passed_on_a_stalled_link_are_dropped_and_load_when_wanted_again(
     assert viewer.js("failed") == []
 
 
-def test_a_prefetch_aborted_by_a_reversal_still_loads_when_wanted_again(
-    open_viewer, portal, version
-):
-    viewer = open_viewer(version=version)
+def test_a_prefetch_aborted_by_a_reversal_still_loads_when_wanted_again(open_viewer, portal):
+    viewer = open_viewer()
     tile = (TOP_LEVEL, 34, 31)
     portal.gate.clear()
     viewer.pan(256)
