@@ -85,7 +85,7 @@ def open_viewer(browser, shared_page, portal):
 def service(shared_portal, tmp_path_factory):
     """The real service, on another origin than the page and behind a token."""
     folder = tmp_path_factory.mktemp("slides")
-    with serve_slide(folder, TOKEN, "--allow-origin", shared_portal.url) as server:
+    with serve_slide(folder, TOKEN, "--allow-origin", shared_portal.url, "--workers", 1) as server:
         with httpx.Client(headers=server.headers, timeout=30, trust_env=False) as http:
             server.slide = http.get(server.url + server.dzi.rsplit("/", 1)[0]).json()
         server.source = {"dzi": server.url + server.slide["dzi"], "side": server.slide["width"]}

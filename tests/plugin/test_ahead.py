@@ -104,15 +104,18 @@ def test_two_viewers_can_show_one_source_object(open_viewer, portal):
 
 
 def test_a_held_coarser_tile_is_drawn_while_the_sharp_one_is_late(open_viewer, portal, version):
-    viewer = open_viewer(version=version, planner="own", options={"budget": "generous"})
+    # A listed plane's tiles are in the store, and the viewer has never had them.
+    viewer = open_viewer(version=version, planner="own", zoom=0.2)
+    coarse = viewer.drawn()
+    plane = {"dzi": "/b.dzi", "side": SIDE}
+    viewer.js("plane => foreslide.prefetchPlanes([window.plane = sourceOf(plane)])", plane)
+    viewer.until(lambda: set(portal.tiles("b")) >= coarse)
     viewer.rest()
-    held = set(viewer.events("arrived"))
-    column = max(x for level, x, y in held if (level, y) == (TOP_LEVEL - 2, 8)) * 4 + 3
-    assert (TOP_LEVEL, column, 32) not in held
     portal.gate.clear()
 
-    viewer.pan((column - 31.5) * 256, 128)
+    viewer.js("""show(plane).then(() => {
+        viewer.viewport.zoomTo(viewer.viewport.imageToViewportZoom(0.8), null, true);
+    })""")
 
-    under = {(TOP_LEVEL - up, column >> up, 32 >> up) for up in (1, 2)} & held
-    to_draw = "viewer.world.getItemAt(0).getTilesToDraw().map(({ tile: t }) => [t.level, t.x, t.y])"
-    viewer.until(lambda: list(max(under)) in viewer.js(to_draw))
+    viewer.until(lambda: any(level == TOP_LEVEL for level, _, _ in portal.tiles("b")))
+    viewer.until(lambda: viewer.drawn() == {(TOP_LEVEL - 2, x, y) for x in (7, 8) for y in (7, 8)})
