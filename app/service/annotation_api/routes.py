@@ -17,6 +17,7 @@ from ...annotations.features import checked_feature
 from ...annotations.geojson import MAX_FILE_BYTES, parse_json, read_features, write_features
 from ...annotations.store import Annotation, AnnotationStore, Change
 from ...slides import SlideLibrary
+from ...slides.errors import SlideChangedError
 from ..access import principal_of
 from ..problems import Problem, ProblemError
 from ..slide_api.urls import SLIDES_PATH
@@ -48,7 +49,11 @@ def annotation_router(
     readers, writer = CapacityLimiter(READ_THREADS), CapacityLimiter(1)
 
     async def key_of(request: Request, slide_id: str) -> str:
-        return (await library.open(slide_id, principal_of(request.scope))).key
+        """With `?key=`, what was drawn on one scan cannot land on another that took its place."""
+        key = (await library.open(slide_id, principal_of(request.scope))).key
+        if request.query_params.get("key", key) != key:
+            raise SlideChangedError
+        return key
 
     async def begin_write(request: Request, slide_id: str) -> tuple[str, bytes, str | None]:
         if read_only:

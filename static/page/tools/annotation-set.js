@@ -38,6 +38,7 @@ export class AnnotationSet extends EventTarget {
   problem = "";
 
   #url;
+  #fileUrl;
   #request;
   #storage;
   #storageKey;
@@ -66,7 +67,8 @@ export class AnnotationSet extends EventTarget {
    */
   constructor({ url, key }, request, storage) {
     super();
-    this.#url = url;
+    this.#url = `${url}?key=${key}`;
+    this.#fileUrl = `${url}.geojson?key=${key}`;
     this.#request = request;
     this.#storage = storage;
     this.#storageKey = `foreslide.unsaved.1.${key}`;
@@ -117,7 +119,7 @@ export class AnnotationSet extends EventTarget {
     await this.sync();
     const headers = { "Content-Type": "application/geo+json" };
     const options = { method: "POST", body: file, headers };
-    const summary = await this.#request(`${this.#url}.geojson`, options);
+    const summary = await this.#request(this.#fileUrl, options);
     await this.#exchange;
     await this.sync();
     const added = /** @type {string[]} */ (summary.added);
@@ -132,7 +134,7 @@ export class AnnotationSet extends EventTarget {
     const items = [...this.items.values()].filter(({ isMeasurement }) => !isMeasurement);
     const features = items.map(({ id, feature }) => ({ id, ...feature }));
     const own = { type: "FeatureCollection", features };
-    const file = this.problem ? own : await this.#request(`${this.#url}.geojson`).catch(() => own);
+    const file = this.problem ? own : await this.#request(this.#fileUrl).catch(() => own);
     // ASCII alone, since older QuPaths read files in the system's own encoding.
     return JSON.stringify(file).replace(/[^ -~]/g, (unit) => {
       return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
@@ -188,7 +190,7 @@ export class AnnotationSet extends EventTarget {
   }
 
   async #fetchChanges() {
-    const query = this.loaded || this.#unsaved.size ? `?since=${this.#revision}` : "";
+    const query = this.loaded || this.#unsaved.size ? `&since=${this.#revision}` : "";
     const reply = await this.#request(this.#url + query);
     if (reply.revision < this.#revision) {
       throw new Error("The service has older annotations than this page. Reload the page.");

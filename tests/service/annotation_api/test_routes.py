@@ -84,6 +84,7 @@ def test_a_refused_write_stores_nothing(http):
         (http.post(url, json={"changes": [{"id": "1", "feature": None}]}), 422, "changes.0.id"),
         (http.post(url, json=[]), 422, "body"),
         (http.post(f"{url}.geojson", content=good, headers={"Origin": "null"}), 403, "origin"),
+        (http.post(f"{url}.geojson?key=an-earlier-scan", content=good), 409, "replaced"),
         (http.post("/v1/slides/nowhere/annotations.geojson", content=good), 404, "slide"),
     ]
     for response, status, cause in refusals:
