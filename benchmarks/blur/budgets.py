@@ -1,7 +1,7 @@
 """Each strategy's settings, and the same from a thrifty budget to a lavish one.
 
 The rivals' were chosen in the simulator (`python -m benchmarks.blur.tune`), on other people than
-those reported on. `hover`, `pyramid` and `combined` may spend about the bytes that `foreslide`
+those reported on. `hover`, `pyramid` and `combined` may spend up to the bytes that `foreslide`
 does, and `heading` and `velocity` those that `ring` does on `scan`.
 """
 
@@ -15,7 +15,7 @@ def _levels(in1: float, in2: float, out1: float, out2: float, in_weight: float =
 
 
 def _hover(margin: float, ahead: float, hover_ahead: float, margin_ahead: float) -> Settings:
-    """All four are in tiles."""
+    """Give the settings of a ring that is stretched along the hover, in tiles."""
     return {
         "margin": margin,
         "ahead": ahead,
@@ -39,7 +39,7 @@ SWEEP: dict[str, list[Settings]] = {
         {"margin": 0.72, "aheadMs": 138, "marginAhead": 0.82},
         {"margin": 1.0, "aheadMs": 216, "marginAhead": 1.02},
     ],
-    "hover": [_hover(0.5, 1, 1.6, 0.5), _hover(1.5, 1.8, 2.8, 1.4), _hover(3, 3, 4, 3)],
+    "hover": [_hover(0.5, 1, 1.6, 0.5), _hover(1.9, 1.8, 2.8, 1.4), _hover(3, 3, 4, 3)],
     "pyramid": [
         {"margin": 0.3, **_levels(0.6, 0.2, 0.6, 0, 0.6)},
         {"margin": 0.6, **_levels(0.95, 0.55, 1, 0.6)},
@@ -50,7 +50,7 @@ SWEEP: dict[str, list[Settings]] = {
         {**_hover(0, 0.2, 1.6, 0.46), **_VELOCITY, **_levels(1, 0.6, 0.95, 0.6)},
         {**_hover(0.5, 1, 2.4, 0.9), **_VELOCITY, **_levels(1.2, 0.8, 1.4, 1)},
     ],
-    "foreslide": [{"price": 0.28}, {}, {"price": 0.012}],
+    "foreslide": [{"price": 0.3}, {}, {"price": 0.012}],
 }
 
 # The second of each sweep is the strategy's usual setting.

@@ -9,10 +9,12 @@ from .habits import Habits, RunningHabits
 from .next_act import LONGEST_MOVE_PX, PAN_STRETCH, NextAct
 
 STROKE_HORIZON_MS = 500
+STROKE_CHANCE = 0.15
+"""A pixel of cursor is many of view, so the estimate of the end is seldom right to a tile."""
 STROKE_SPREAD = 0.15
 STROKE_MS = 200
 """About how long a stroke that is under way has left."""
-SLIP_CHANCE = 0.5
+SLIP_CHANCE = 1.0
 SLIP_SHARE = 0.3
 """The least slip of the hand on the navigator moves the view, by this share of a usual drag."""
 RENEWAL_PX = 20.0
@@ -70,7 +72,8 @@ class ViewForecaster:
         if abs(rest) < 1:
             return [slip]
         rest = unit(rest) * min(abs(rest), LONGEST_MOVE_PX)
-        return [pan_move(1, rest, STROKE_SPREAD, min(max(stretch, 0.3), 1.5), STROKE_MS), slip]
+        stretch = min(max(stretch, 0.3), 1.5)
+        return [pan_move(STROKE_CHANCE, rest, STROKE_SPREAD, stretch, STROKE_MS), slip]
 
     def _stroke_end(self) -> tuple[complex, float]:
         """Give the cursor's way to the stroke's end, and the deviation of its length's logarithm.

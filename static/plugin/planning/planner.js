@@ -13,7 +13,7 @@ import { Valuer } from "./worth.js";
 const USUAL_BYTES_PER_MS = 1250;
 /** A service that takes this much longer than the link gives too little warning to be followed. */
 const TOO_LATE_MS = 400;
-/** An animation, or tiles that arrive, renew the plan no more often than this. */
+/** An animation, or tiles that arrive, renew the plan no more often than these. */
 const ANIMATION_GAP_MS = 45;
 const ARRIVAL_GAP_MS = 90;
 /** While the view moves, a plan is kept this long unless the target has moved this far. */

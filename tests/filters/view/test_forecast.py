@@ -27,7 +27,7 @@ def test_the_next_drag_goes_the_same_way_along_the_screen(turned, gesture):
 def test_a_navigator_drag_ends_where_the_stroke_does(predictor, expected):
     viewer = Viewer(predictor)
     viewer.pan(400, "navigator", gain=40, release=False)
-    assert (viewer.moves[0].chance, viewer.moves[0].shift) == (1, expected)
+    assert viewer.moves[0].shift == expected
 
 
 def test_navigator_drags_are_as_long_on_the_slide_at_any_zoom():
