@@ -277,7 +277,8 @@ describe("the budget", () => {
     const held = new Set();
     const stateOf = (level, x, y) => (held.has(keyAt(level, x, y)) ? "held" : "missing");
     const situation = { target: WIDE, forecast, stateOf, budget: "generous" };
-    let [now, missing] = [0, []];
+    let now = 0;
+    let missing;
     do {
       const tiles = plan({ ...situation, now: (now += 100) }, planner);
       missing = tiles.filter(({ level, x, y }) => stateOf(level, x, y) === "missing");
