@@ -46,18 +46,27 @@ class Metrics:
         self.errors = counter("errors", "Error replies.", "code")
         self.refusals = counter("refusals", "Requests refused access.", "check")
         self.restarts = counter("worker_restarts", "Worker processes that were replaced.")
-        self._scored = counter("scored_predictions", "Predictions whose error was measured.")
-        errors = counter(
-            "squared_error_pixels",
-            "Summed squared error 0.1 s ahead, of the predictor being served and of staying still.",
-            "predictor",
-        )
-        self._served_error, self._still_error = errors.labels("served"), errors.labels("still")
+        # Every reply adds to these, and the library's counters would take a lock for each.
+        self._scored = self._served_error = self._still_error = 0.0
+        registry.register(Reading(self._read_scores))
 
     def score(self, served_error: float, still_error: float) -> None:
-        self._scored.inc()
-        self._served_error.inc(served_error)
-        self._still_error.inc(still_error)
+        self._scored += 1
+        self._served_error += served_error
+        self._still_error += still_error
+
+    def _read_scores(self) -> Iterable[Metric]:
+        yield CounterMetricFamily(
+            "foreslide_scored_predictions", "Predictions whose error was measured.", self._scored
+        )
+        errors = CounterMetricFamily(
+            "foreslide_squared_error_pixels",
+            "Summed squared error 0.1 s ahead, of the predictor being served and of staying still.",
+            labels=["predictor"],
+        )
+        errors.add_metric(["served"], self._served_error)
+        errors.add_metric(["still"], self._still_error)
+        yield errors
 
     def watch_unrecorded(self, count: Callable[[], int]) -> None:
         name, meaning = "foreslide_unrecorded_samples", "Samples the disk did not take."

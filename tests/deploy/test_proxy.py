@@ -61,14 +61,18 @@ def nginx(folder, configuration):
             process.terminate()
 
 
+def make_certificate(folder):
+    tls = folder / "tls"
+    tls.mkdir()
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
+    subprocess.run([require("openssl"), *request.split()], cwd=tls, check=True, capture_output=True)
+
+
 @pytest.fixture
 def site(tmp_path):
     """Give the URL of the proxy, and the two replicas behind it."""
     require("nginx")
-    tls = tmp_path / "tls"
-    tls.mkdir()
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
-    subprocess.run([require("openssl"), *request.split()], cwd=tls, check=True, capture_output=True)
+    make_certificate(tmp_path)
     slide = write_slide(tmp_path / "long.tiff", 8192, 768)
     with ExitStack() as stack:
         replicas = [

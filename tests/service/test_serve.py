@@ -11,10 +11,13 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from typer.testing import CliRunner
 
-from benchmarks.harness.server import FORESLIDE, clean_environment
+from benchmarks.harness.server import FORESLIDE, clean_environment, serve, wait_until
+from benchmarks.harness.slides import write_slide
 from foreslide.app.cli import cli
 from foreslide.app.service.settings import Settings
+from foreslide.filters import load_model
 from tests.support.settings import settings_from
+from tests.support.sockets import ask, open_socket, sample
 
 
 def test_a_bare_serve_is_on_loopback_and_records_nothing():
@@ -85,6 +88,11 @@ def test_variables_as_people_write_them():
         (["--path-prefix", "/a/../b"], "no plain path"),
         (["--token", "my s3cret"], "--token: must be"),
         (["--predict-only", "slides"], "leave out the paths"),
+        (["--predict-only", "--tiles-only"], "not both"),
+        (["--user-header", "X-User"], "--trusted-proxy go together"),
+        (["--user-header", "X-User", "--trusted-proxy", "proxy"], "--trusted-proxy: 'proxy'"),
+        (["--token", "s3cret", "--metrics-token", "s3cret"], "must differ"),
+        (["--token-file", "absent"], "--token-file: cannot read absent"),
     ],
 )
 def test_a_bad_option_is_explained(arguments, message, monkeypatch):
@@ -95,6 +103,37 @@ def test_a_bad_option_is_explained(arguments, message, monkeypatch):
     assert result.exit_code == 2
     assert message in result.output
     assert "s3cret" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("content", "outcome"),
+    [
+        (b"s3cret", None),
+        (b"\xef\xbb\xbfs3cret \r\n\r\n", None),
+        ("s3cret".encode("utf-16"), "save it as UTF-8"),
+        (b"\n", "must hold one line"),
+        (b"s3cret\nmore", "must hold one line"),
+    ],
+)
+def test_a_token_file_as_people_save_it(content, outcome, tmp_path):
+    (tmp_path / "token").write_bytes(content)
+    if outcome:
+        with pytest.raises(ValidationError, match=outcome):
+            Settings(token_file=tmp_path / "token")
+    else:
+        assert Settings(token_file=tmp_path / "token").token == "s3cret"
+
+
+def test_an_empty_token_and_an_unknown_variable_do_not_pass_in_silence(monkeypatch):
+    warnings = []
+    run = "foreslide.app.service.processes.supervisor.run"
+    monkeypatch.setattr(run, lambda _, given: warnings.extend(given))
+    variables = {"FORESLIDE_TOKEN": "", "FORESLIDE_CASHE_MB": "9"}
+    refused = CliRunner().invoke(cli, ["serve"], env=variables)
+    assert (refused.exit_code, "FORESLIDE_TOKEN is empty" in refused.output) == (2, True)
+    CliRunner().invoke(cli, ["serve", "--allow-unauthenticated"], env=variables)
+    assert "FORESLIDE_TOKEN is empty" in warnings[0]
+    assert "did you mean FORESLIDE_CACHE_MB?" in warnings[1]
 
 
 @given(st.sampled_from(["allow_origin", "allow_host", "path_prefix"]), st.text("hts:/.*[] ;\r\né"))
@@ -133,6 +172,11 @@ def test_the_service_describes_itself(server):
     with httpx.Client(base_url=server.url, trust_env=False, timeout=30) as http:
         status = http.get("/v1/status").json()
         assert (status["predictor"], status["recording"], status["ready"]) == ("sir", False, True)
+        assert status["model"] == {"name": "shipped", "version": load_model().fingerprint}
+        assert server.metric("foreslide_model_info", **status["model"]) == 1
+        start = server.wait_for_log(r"serving .*")[0]
+        assert 'token="off" recording="off"' in start
+        assert status["model"]["version"] in start
         assert status["limits"]["sample_rate"] == 1_000_000
         assert "SampleMessage" in http.get("/v1/predict/schema.json").json()["$defs"]
         assert {"/healthz", "/v1/slides"} < http.get("/openapi.json").json()["paths"].keys()
@@ -141,10 +185,38 @@ def test_the_service_describes_itself(server):
         assert script.headers["cache-control"] == "no-cache"
 
 
+def test_status_says_while_recording_fails_and_health_while_a_source_is_lost(tmp_path):
+    slides, recordings = tmp_path / "slides", tmp_path / "recordings"
+    slides.mkdir()
+    write_slide(slides / "a.tiff")
+    with (
+        serve(slides, "--record", recordings, "--predictor", "still") as server,
+        httpx.Client(base_url=server.url, trust_env=False, timeout=30) as http,
+        open_socket(server) as session,
+    ):
+
+        def is_recording():
+            ask(session, sample())
+            return http.get("/v1/status").json()["recording"]
+
+        recordings.rmdir()
+        recordings.write_text("a file in the folder's place")
+        wait_until(lambda: not is_recording())
+        assert http.get("/v1/status").json()["recording_problem"]
+        recordings.unlink()
+        wait_until(is_recording)
+
+        assert http.get("/healthz").json() == {"status": "ok"}
+        slides.rename(tmp_path / "gone")
+        wait_until(lambda: http.get("/v1/slides") and "degraded" in http.get("/healthz").text)
+
+
 def test_metrics_follow_the_tile_cache(server):
     tile = f"{server.url}/v1/slides/synthetic/slide_files/9/0_0.jpeg"
-    httpx.get(tile, trust_env=False, timeout=30).raise_for_status()
-    hits = server.metric("foreslide_tile_cache_hits_total")
-    httpx.get(tile, trust_env=False, timeout=30).raise_for_status()
+    # One connection, and so one worker's cache.
+    with httpx.Client(trust_env=False, timeout=30) as http:
+        http.get(tile).raise_for_status()
+        hits = server.metric("foreslide_tile_cache_hits_total")
+        http.get(tile).raise_for_status()
     assert server.metric("foreslide_tile_cache_hits_total") == hits + 1
     assert server.metric("foreslide_tile_cache_bytes") > 0

@@ -39,7 +39,6 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
-        self.write = self.transport.write
         # With no high-water mark, any data that the client does not take starts the stall timer.
         self.transport.set_write_buffer_limits(0)
         self.expect_data()
@@ -74,6 +73,11 @@ class Connection(asyncio.Protocol):
 
     # What uvicorn calls.
 
+    def write(self, data: bytes) -> None:
+        # uvicorn goes on with a pipelined reply after the connection has gone, and uvloop raises.
+        if not self.is_closing():
+            self.transport.write(data)
+
     def get_extra_info(self, name: str, default: Any = None) -> Any:
         return self.transport.get_extra_info(name, default)
 
@@ -97,7 +101,7 @@ class Connection(asyncio.Protocol):
 
     def resume_reading(self) -> None:
         self._pause_wanted = False
-        if self._paused:
+        if self._paused and not self.transport.is_closing():
             self._paused = False
             self.transport.resume_reading()
 
@@ -110,7 +114,6 @@ class Connection(asyncio.Protocol):
             self.transport.close()
         elif not self.is_closing():
             self._lingering = True
-            self.write = lambda data: None
             self.resume_reading()
             with suppress(OSError):
                 self.transport.write_eof()

@@ -136,28 +136,33 @@ class GuardedSocket:
 
     async def _run(self, peer: Peer) -> Hangup:
         ending = Hangup(CloseCode.NORMAL_CLOSURE, "done")
+        # In a task of its own, a message need not resume every layer of middleware. A TaskGroup
+        # here would confuse the cancel scopes of anyio, under which Starlette's TestClient runs.
+        conversation = asyncio.create_task(self._converse(peer))
+        conversation.add_done_callback(lambda task: task.cancelled() or task.exception())
         try:
-            async with asyncio.TaskGroup() as tasks:
-                watch = tasks.create_task(self._hang_up_in_time(peer))
-                # In a task of its own, a message need not resume every layer of middleware.
-                tasks.create_task(self._converse(peer)).add_done_callback(lambda _: watch.cancel())
+            while not conversation.done():
+                await asyncio.wait([conversation], timeout=self._seconds_left(peer))
+            conversation.result()
         except* Hangup as hangups:
             ending = _first(hangups)
         except* Exception:
             logger.exception("a session failed", extra={"socket": self._name})
             ending = Hangup(CloseCode.INTERNAL_ERROR, "internal error")
+        finally:
+            conversation.cancel()
         return ending
 
-    async def _hang_up_in_time(self, peer: Peer) -> None:
+    def _seconds_left(self, peer: Peer) -> float:
+        """Give the time until the session is idle or its link expires. Hang up if there is none."""
         link = peer.grant.link
-        while True:
-            until_expiry = link.expires - time() if link else float("inf")
-            until_idle = peer.heard_at + self._settings.max_idle_seconds - monotonic()
-            if until_expiry <= 0:
-                raise Hangup(CloseCode.POLICY_VIOLATION, "the link has expired")
-            if until_idle <= 0:
-                raise Hangup(CloseCode.GOING_AWAY, "idle")
-            await asyncio.sleep(min(until_expiry, until_idle))
+        until_expiry = link.expires - time() if link else float("inf")
+        until_idle = peer.heard_at + self._settings.max_idle_seconds - monotonic()
+        if until_expiry <= 0:
+            raise Hangup(CloseCode.POLICY_VIOLATION, "the link has expired")
+        if until_idle <= 0:
+            raise Hangup(CloseCode.GOING_AWAY, "idle")
+        return min(until_expiry, until_idle)
 
 
 def _first(hangups: Hangup | BaseExceptionGroup[Hangup]) -> Hangup:

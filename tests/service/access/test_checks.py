@@ -7,11 +7,13 @@ import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 from websockets.exceptions import InvalidStatus
 
 from benchmarks.harness.server import serve, wait_until
 from benchmarks.harness.slides import write_slide
 from foreslide.app.asgi import create_app
+from foreslide.app.cli import cli
 from foreslide.app.service.access.checks import host_allowed
 from foreslide.app.service.access.sign_in import Cookie
 from tests.support.browser import chromium, open_page
@@ -208,6 +210,19 @@ def test_a_prefix_works_whether_or_not_the_proxy_strips_it(guarded):
         assert "<Image" in http.get(root + slide["dzi"], headers=headers).text
     with open_socket(guarded, additional_headers=BEARER) as socket:
         assert ask(socket, sample())["type"] == "prediction"
+
+
+def test_the_link_command_prints_a_link_that_opens_or_says_why_not(guarded):
+    def link(*arguments, token=TOKEN):
+        variables = {"FORESLIDE_TOKEN": token, "no_proxy": "*"}
+        return CliRunner().invoke(cli, ["link", guarded.url, *arguments], env=variables)
+
+    (slide,) = http.get(f"{guarded.url}/v1/slides", headers=BEARER).json()["slides"]
+    url = link("--slide", slide["id"], "--hours", "1").stdout.strip()
+    assert url.startswith(f"{guarded.url}/shared/")
+    assert http.get(url).status_code == 200
+    assert "token is missing or wrong" in link("--slide", slide["id"], token="other").stderr
+    assert "No folder" in link("--folder", "absent").stderr
 
 
 def test_a_person_signs_in_and_the_viewer_works_under_the_prefix_and_the_policy(guarded):

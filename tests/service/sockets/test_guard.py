@@ -192,6 +192,37 @@ def test_a_peer_that_never_reads_is_cut_off_while_others_are_served(impatient):
     assert "Traceback" not in impatient.log()
 
 
+def test_http_clients_that_stall_are_cut_off_and_one_that_rests_between_requests_is_not(impatient):
+    head = b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    script = (
+        b"GET /static/vendor/openseadragon/openseadragon.js HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    )
+    post = b"POST /v1/links HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{"
+    with ExitStack() as stack:
+
+        def client(*, has_asked=False):
+            raw = stack.enter_context(tcp.socket())
+            raw.setsockopt(tcp.SOL_SOCKET, tcp.SO_RCVBUF, 4096)
+            raw.settimeout(30)
+            raw.connect(("127.0.0.1", impatient.port))
+            if has_asked:
+                raw.sendall(head)
+                assert raw.recv(4096).startswith(b"HTTP/1.1 200")
+            return raw
+
+        resting = client(has_asked=True)
+        stalled = []
+        for data in (head[:-2], post, script * 20):
+            stalled.append(client(has_asked=True))
+            stalled[-1].sendall(data)
+        silent = client()
+        assert silent.recv(1) == b""
+        wait_until(lambda: not any(holds_connection(impatient, raw) for raw in stalled))
+        resting.sendall(head)
+        assert resting.recv(4096).startswith(b"HTTP/1.1 200")
+    assert "Traceback" not in impatient.log()
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
 def test_sigterm_closes_with_1012_and_keeps_the_recording(tmp_path):
     with (
