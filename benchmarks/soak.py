@@ -1,4 +1,4 @@
-"""Whether the server's memory stays flat while viewers come, go, err and vanish."""
+"""Whether the memory of all processes stays flat while viewers come, go, err and vanish."""
 
 import asyncio
 import itertools
@@ -10,7 +10,6 @@ from time import perf_counter
 from typing import Annotated, Any
 
 import numpy as np
-import psutil
 import typer
 
 from benchmarks.harness.server import Server, serve, wait_until
@@ -25,7 +24,6 @@ SETTLING_READINGS = 12
 async def soak(server: Server, samples: Sequence[Sample], sessions: int, seconds: float) -> dict:
     # Few tiles, so that a cache that is still filling is not taken for a leak.
     urls = list(itertools.islice(tile_urls(server.url), 16))
-    process = psutil.Process(server.process.pid)
     rng = random.Random(0)
     totals = {"viewers": 0, "predictions": 0}
 
@@ -58,7 +56,7 @@ async def soak(server: Server, samples: Sequence[Sample], sessions: int, seconds
             tasks.create_task(keep_visiting())
         for _ in range(READINGS):
             await asyncio.sleep(seconds / READINGS)
-            resident_mb.append(process.memory_info().rss / 1e6)
+            resident_mb.append(server.resident_bytes() / 1e6)
 
     settled = resident_mb[SETTLING_READINGS:]
     minutes = np.arange(len(settled)) * seconds / READINGS / 60

@@ -73,7 +73,7 @@ class Server:
     def log(self):
         return self.log_file.read_text(encoding="utf-8", errors="replace")
 
-    def metric(self, name, *, token=None, **labels):
+    def metric(self, name, /, *, token=None, **labels):
         """Sum the samples of a metric that have these labels."""
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         request = urllib.request.Request(f"{self.url}/metrics", headers=headers)
@@ -98,17 +98,17 @@ class Server:
 
 
 @contextmanager
-def serve(*arguments, env=None, port=0):
+def serve(*arguments, env=None, port=0, wait_for_predictor=True):
     """Start `foreslide serve ARGUMENTS`, and wait until it is healthy."""
     command = [*FORESLIDE, "serve", "--port", str(port), *map(str, arguments)]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as data:
         variables = clean_environment() | {"FORESLIDE_DATA": data} | (env or {})
-        with running(command, env=variables) as server:
+        with running(command, wait_for_predictor=wait_for_predictor, env=variables) as server:
             yield server
 
 
 @contextmanager
-def running(command, **popen_options):
+def running(command, *, wait_for_predictor=True, **popen_options):
     """Run any command that starts the service."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         log_file = Path(folder, "log")
@@ -118,7 +118,8 @@ def running(command, **popen_options):
             server = Server(process, log_file)
             address = server.wait_for_log(r"(http://\S+:(\d+)[^\s\"]*)/")
             server.url, server.port = address[1], int(address[2])
-            if "model_version" in server.log() or "workers" not in server.log():  # It predicts.
+            is_tiles_only = "workers" in server.log() and "model_version" not in server.log()
+            if wait_for_predictor and not is_tiles_only:
                 server.wait_for_log("predictions are ready")
             yield server
         finally:
