@@ -27,6 +27,7 @@ const STAND_IN_LEVELS = 2;
 export class Oracle {
   #pyramid;
   #future;
+  #clock;
   #aheadMs;
   /** @type {Map<number, Visit>} */
   #visits = new Map();
@@ -37,9 +38,11 @@ export class Oracle {
   /**
    * @param {Pyramid} pyramid
    * @param {Future} future
+   * @param {() => number} clock The future's. The plug-in's own skips ahead when the pointer jumps.
    * @param {number} aheadMs
    */
-  constructor(pyramid, future, aheadMs) {
+  constructor(pyramid, future, clock, aheadMs) {
+    this.#clock = clock;
     this.#pyramid = pyramid;
     this.#future = future;
     this.#aheadMs = aheadMs;
@@ -50,7 +53,8 @@ export class Oracle {
    * coarser one, or left out once it will have gone by.
    * @param {Situation} situation
    */
-  plan({ now, link, stateOf }) {
+  plan({ link, stateOf }) {
+    const now = this.#clock();
     if (now - this.#last.now < REPLAN_MS) return this.#last.tiles;
     this.#scan(now);
     /** @type {Map<number, PlannedTile>} */

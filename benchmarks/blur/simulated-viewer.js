@@ -176,7 +176,7 @@ export class SimulatedViewer {
     this.#slide = new Slide(session.script.slide, pixelRatio);
     this.#hearsService = usesService(strategy);
     const future = (/** @type {number} */ now) => viewAt(session.frames, now - this.#began);
-    this.#planner = plannerFactory(strategy, settings, future)(this.#slide);
+    this.#planner = plannerFactory(strategy, settings, future, () => this.#now)(this.#slide);
   }
 
   /** Spends a frame on the first view. */

@@ -176,10 +176,12 @@ export function usesService(strategy) {
  * @param {string} strategy
  * @param {Settings} settings For Foreslide's own planner: changes to its tuning, and a `price`.
  * @param {Future} future
+ * @param {() => number} clock The time now, as `future` counts it.
  * @returns {(pyramid: Pyramid) => TilePlanner}
  */
-export function plannerFactory(strategy, settings, future) {
-  if (strategy === "oracle") return (pyramid) => new Oracle(pyramid, future, settings.aheadMs);
+export function plannerFactory(strategy, settings, future, clock = () => performance.now()) {
+  if (strategy === "oracle")
+    return (pyramid) => new Oracle(pyramid, future, clock, settings.aheadMs);
   if (strategy in RIVALS) {
     return (pyramid) =>
       new Rival(pyramid, (cues) => RIVALS[strategy].flatMap((one) => one(pyramid, settings, cues)));

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { plannerFactory } from "../../../benchmarks/blur/strategies.js";
 import { HOME, TOP, atLevel, plan, pyramid, span, tier } from "./situations.js";
 
-const rival = (name, settings, future) => plannerFactory(name, settings, future)(pyramid);
+const rival = (name, settings, future) => plannerFactory(name, settings, future, () => 0)(pyramid);
 const at = (x, y = 0) => ({ x, y, gesture: "hover" });
 
 test("ring is the view, one tile all round, and a backdrop three levels coarser", () => {
@@ -30,9 +30,12 @@ test("pyramid fetches the levels above and below, round the cursor", () => {
   assert.ok(atLevel(tiles, TOP - 2).length > 12);
 });
 
-test("the oracle lists what will be shown, in the order in which it is due", () => {
+test("the oracle lists what will be shown, in the order in which it is due by its own clock", () => {
   const future = (now) => (now < 3000 ? HOME : { ...HOME, x: HOME.x + 5120 });
-  const tiles = plan({ stateOf: () => "held" }, rival("oracle", { aheadMs: 8000 }, future));
+  const tiles = plan(
+    { now: 5000, stateOf: () => "held" },
+    rival("oracle", { aheadMs: 8000 }, future),
+  );
   assert.deepEqual(span(tiles.slice(0, 16), "x"), [98, 101]);
   assert.deepEqual(span(tiles, "x"), [98, 121]);
   assert.equal(tiles.length, 32);
