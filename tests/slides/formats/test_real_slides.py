@@ -46,6 +46,7 @@ CASES = {
 }
 
 QUARTERS = [[(200, 40, 40), (40, 180, 60)], [(40, 60, 200), (230, 170, 200)]]
+GLASS = (242, 242, 242)
 STAINS = ["DAPI", "CD8", "PanCK"]
 # The size of a pixel, and the colours of the quarters or else the channels' names.
 AWKWARD = {
@@ -57,7 +58,7 @@ AWKWARD = {
     "upside-down.tif": ((None, None), QUARTERS),
     "profile-16-bit.tif": ((None, None), QUARTERS),
     "non-square.tif": ((0.25, 0.5), QUARTERS),
-    "brightfield-planes.ome.tif": ((0.325, 0.325), QUARTERS),
+    "brightfield-planes.ome.tif": ((0.325, 0.325), [[GLASS, QUARTERS[0][1]], QUARTERS[1]]),
     "min-is-white.tif": ((0.25, 0.25), [[(200,) * 3, (40,) * 3], [(40,) * 3, (230,) * 3]]),
 }
 
