@@ -6,6 +6,7 @@ same two words, and `CD3` is a whole match for `CD3` but only a part of `CD34`.
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import accumulate, chain
@@ -141,6 +142,14 @@ class _Letters:
         whole[self._row[at[from_start & self._starts_word[at + len(run)]]]] = True
         in_part[self._row[at[from_start | breaks_alike]]] = True
         return whole, in_part
+
+
+def place_of(slide: Listed, among: list[Listed]) -> int | None:
+    """Find a slide in a listing: quickly if that is in order of name, as all but a search are."""
+    at = bisect_left(among, slide.order, key=lambda each: each.order)
+    if at < len(among) and among[at].id == slide.id:
+        return at
+    return next((at for at, each in enumerate(among) if each.id == slide.id), None)
 
 
 def _fold(text: str) -> str:

@@ -77,6 +77,7 @@ def test_a_slide_is_looked_up_by_path_and_placed_in_the_list(archive):
     assert archive.names(path="CD3.svs") == []
     page = archive.listing(around=archive.id("S25-2/Ki-67.svs"), limit=3)
     assert (page["index"], page["offset"], page["slides"][1]["name"]) == (4, 3, "S25-2/Ki-67.svs")
+    assert archive.listing(around=archive.id("S25-1/CD34.svs"), q="cd3")["index"] == 2
     assert archive.listing(around="0123")["index"] is None
 
 

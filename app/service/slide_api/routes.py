@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from ...slides.errors import InvalidChannelsError, SlideNotFoundError
 from ...slides.open_slides import OpenSlide
+from ...slides.search import place_of
 from ...slides.service import THUMBNAIL_PRIORITY, VISIBLE, SlideLibrary
 from ...slides.slide import MAX_THUMBNAIL_PX, Slide
 from ...slides.tiles import Tile
@@ -71,8 +72,7 @@ def slide_router(library: SlideLibrary, settings: SlideSettings) -> APIRouter:
         index = None
         if around:
             with suppress(SlideNotFoundError):
-                wanted = (await library.find(around, principal)).id
-                index = next((at for at, each in enumerate(entries) if each.id == wanted), None)
+                index = place_of(await library.find(around, principal), entries)
             offset = max((index or 0) - limit // 2, 0)
         failing = [] if principal.is_limited else library.failing_sources()
         response.headers["Cache-Control"] = CACHE_REVALIDATED
