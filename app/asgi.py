@@ -20,6 +20,6 @@ def create_app(*paths: str | os.PathLike[str], **options: Any) -> Service:
     """
     if given := options.keys() & _SERVER_OPTIONS:
         raise ValueError(f"{', '.join(sorted(given))}: set that on the server that runs the app")
-    ours = {"paths": list(map(os.fspath, paths)), "workers": 1}
+    ours = {"paths": [os.fspath(path) for path in paths], "workers": 1}
     settings = Settings(**{"allow_host": ["*"], **options, **ours})
     return Service(settings, Roster.plan(settings, cores=os.cpu_count() or 1))

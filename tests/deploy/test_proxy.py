@@ -74,10 +74,9 @@ def site(tmp_path):
     require("nginx")
     make_certificate(tmp_path)
     slide = write_slide(tmp_path / "long.tiff", 8192, 768)
+    options = ["--token", TOKEN, "--workers", 2, "--predictor", "velocity"]
     with ExitStack() as stack:
-        replicas = [
-            stack.enter_context(serve(slide, env={"FORESLIDE_TOKEN": TOKEN})) for _ in range(2)
-        ]
+        replicas = [stack.enter_context(serve(slide, *options)) for _ in range(2)]
         servers = [f"server 127.0.0.1:{replica.port} fail_timeout=5s;" for replica in replicas]
         for name in ("replicas.conf", "predictors.conf"):
             (tmp_path / name).write_text("\n".join(servers))
@@ -87,7 +86,7 @@ def site(tmp_path):
         yield f"https://localhost:{port}", replicas
 
 
-def test_the_page_outlives_a_replica_killed_in_mid_drag(site, tmp_path):
+def test_the_page_outlives_a_replica_and_then_workers_killed_in_mid_drag(site, tmp_path):
     url, replicas = site
     trust = ssl.create_default_context(cafile=tmp_path / "tls" / "cert.pem")
     headers = {"Authorization": f"Bearer {TOKEN}"}
@@ -132,6 +131,15 @@ def test_the_page_outlives_a_replica_killed_in_mid_drag(site, tmp_path):
         wait_until(lambda: page.evaluate(SHARP_AT), 60)
         print(f"recovered in {time.monotonic() - killed_at:.2f} s")
         page.mouse.up()
+
+        drag(page, right, left, release=False)
+        for process in survivor.processes():
+            if "--multiprocessing-fork" in process.cmdline():
+                process.kill()
+        drag(page, left, (left[0] - 40, left[1]))
+        survivor.wait_for_log("(?s)replaced a worker.*replaced a worker")
+        wait_until(lambda: holders("tiles") and holders("predict"), 60)
+        wait_until(lambda: page.evaluate(SHARP_AT), 60)
 
         def served():
             names = ("tiles_passed_through_total", "prediction_seconds_count")

@@ -37,7 +37,7 @@ class Mailboxes:
 
         def answer(caller: Connection) -> None:
             match _reply(caller):
-                case ("connection", request):
+                case ("connection", bytes(request)):
                     on_connection(_receive_socket(caller), request)
                     caller.send("taken")
                 case ("metrics",):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from contextlib import closing
+from functools import partial
 from unittest import mock
 
 import pytest
@@ -61,3 +62,23 @@ def test_guesses_and_new_sessions_are_refused_while_tiles_on_screen_still_come()
                     1013,
                     "the service is overloaded",
                 )
+
+
+def test_a_greedy_viewers_queue_does_not_hold_up_anothers_tile():
+    def ask_for(socket, columns):
+        url = "/v1/slides/synthetic/slide_files/15/{}_30.jpeg".format
+        socket.send_json({"type": "tiles", "get": [{"id": n, "url": url(n)} for n in columns]})
+
+    with closing(create_app(tiles_only=True)) as app, TestClient(app) as http:
+        queued = partial(app.metrics.registry.get_sample_value, "foreslide_queued_tiles")
+        with (
+            http.websocket_connect("/v1/tiles") as greedy,
+            http.websocket_connect("/v1/tiles") as polite,
+        ):
+            ask_for(polite, [0])
+            polite.receive_bytes()
+            ask_for(greedy, range(2, 82))
+            greedy.receive_bytes()
+            ask_for(polite, [1])
+            polite.receive_bytes()
+            assert queued() > 0, "it waited for all of the other's tiles"
