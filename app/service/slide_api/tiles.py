@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from functools import partial
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
@@ -42,7 +43,7 @@ class TileShortcut:
             app = await self._answer(scope, receive)
         await app(scope, receive, send)
 
-    async def _answer(self, scope: Scope, receive: Receive) -> Response:
+    async def _answer(self, scope: Scope, receive: Receive) -> ASGIApp:
         headers = Headers(scope=scope)
         try:
             address = parse_tile_url(f"{scope['path']}?{scope['query_string'].decode('latin-1')}")
@@ -53,7 +54,21 @@ class TileShortcut:
         except SlideError as error:
             return problem_response(error)
         caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY
-        return cacheable_response(headers, tile, tile.media_type, caching)
+        if "if-none-match" in headers:
+            return cacheable_response(headers, tile, tile.media_type, caching)
+        return partial(_send_tile, tile, caching)
+
+
+async def _send_tile(tile: Tile, caching: str, scope: Scope, receive: Receive, send: Send) -> None:
+    """Send what `cacheable_response` would, without the cost of a `Response`."""
+    headers = [
+        (b"etag", tile.etag.encode()),
+        (b"cache-control", caching.encode()),
+        (b"content-length", b"%d" % len(tile.data)),
+        (b"content-type", tile.media_type.encode()),
+    ]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": tile.data})
 
 
 def cacheable_response(asked: Headers, body: Tile, media_type: str, caching: str) -> Response:

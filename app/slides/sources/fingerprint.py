@@ -5,7 +5,7 @@ Annotations and links are stored under the result, so what is hashed must never 
 
 from ..errors import UnreadableTileError
 from ..files import SlideFile
-from ..reader import Box, Reader
+from ..reader import Box, Patch, Reader
 from .names import ZARR_FILES, split
 from .source import fingerprint_of
 
@@ -43,11 +43,15 @@ def _middle_tiles(reader: Reader) -> list[bytes]:
     """Take the middle tile of the finest level, and of the first that shows most of the slide."""
     levels, side = reader.info.levels, reader.info.tile_size
     small = (index for index, level in enumerate(levels) if max(level[:2]) <= 2 * side)
-    tiles = []
+    boxes = {}
     for index in sorted({0, next(small, len(levels) - 1)}):
         width, height = levels[index][:2]
         left, top = ((length - 1) // 2 // side * side for length in (width, height))
-        box = Box(left, top, min(left + side, width), min(top + side, height))
+        boxes[index] = Box(left, top, min(left + side, width), min(top + side, height))
+    if reader.is_remote:
+        reader.expect(Patch(index, box, 0) for index, box in boxes.items())
+    tiles = []
+    for index, box in boxes.items():
         try:
             tiles.append(reader.stored_tile(index, box) or reader.read(index, box, 0).tobytes())
         except UnreadableTileError:
