@@ -32,6 +32,7 @@ FROM installed AS serve
 # What may be lost, and what must be kept: annotations, recordings and models.
 VOLUME /var/cache/foreslide /var/lib/foreslide
 ENV TMPDIR=/var/cache/foreslide \
+    XDG_CACHE_HOME=/var/cache \
     FORESLIDE_DATA=/var/lib/foreslide \
     FORESLIDE_HOST=0.0.0.0 \
     FORESLIDE_PORT=8000 \
