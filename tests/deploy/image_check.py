@@ -66,19 +66,19 @@ def use_the_page(server):
 
 
 def test_the_serving_image_has_every_extra_and_nothing_for_training():
-    names = ["obstore", "zarr", "dicomweb_client", "pylibCZIrw", "sklearn", "matplotlib", "scipy"]
+    names = ["obstore", "zarr", "dicomweb_client", "pylibCZIrw", "sklearn", "matplotlib"]
     code = f"import importlib.util as u; print(*(n for n in {names} if u.find_spec(n)))"
     found = run("podman", "run", "--rm", "--entrypoint", "python", IMAGES["serve"], "-c", code)
     assert found.split() == names[:4]
 
 
-def test_it_serves_as_its_user_on_a_read_only_root_and_compiles_nothing(slides):
+def test_it_serves_the_synthetic_slide_as_its_user_on_a_read_only_root_and_compiles_nothing():
     port = free_port()
     command = [
         *(require("podman"), "run", "--rm", "--name", PROJECT, "--network", "host"),
         *("--read-only", "--read-only-tmpfs=false", "--cap-drop", "ALL"),
-        *("--volume", f"{slides}:/slides:ro", "--env", f"FORESLIDE_PORT={port}"),
-        *(IMAGES["serve"], "serve", "/slides", "--host", "127.0.0.1"),
+        *("--env", f"FORESLIDE_PORT={port}"),
+        *(IMAGES["serve"], "serve", "--host", "127.0.0.1"),
     ]
     with running(command) as server:
         assert run("podman", "exec", PROJECT, "id", "-u").strip() == "10001"

@@ -168,6 +168,39 @@ http {
 """
 
 
+def test_the_site_routes_to_each_kind_of_replica_and_outlives_the_predicting_one(tmp_path):
+    require("nginx")
+    make_certificate(tmp_path)
+    slide = write_slide(tmp_path / "slide.tiff", 512, 512)
+    options = ["--token", TOKEN, "--workers", 1, "--predictor", "still"]
+    trust = ssl.create_default_context(cafile=tmp_path / "tls" / "cert.pem")
+    with ExitStack() as stack:
+        tiles = stack.enter_context(serve(slide, "--tiles-only", *options))
+        predictions = stack.enter_context(serve("--predict-only", *options))
+        for name, replica in (("replicas.conf", tiles), ("predictors.conf", predictions)):
+            (tmp_path / name).write_text(f"server 127.0.0.1:{replica.port};")
+        port = free_port()
+        stack.enter_context(
+            nginx(tmp_path, shipped("nginx.conf", "listen 8443", f"listen 127.0.0.1:{port}"))
+        )
+        http = stack.enter_context(
+            httpx.Client(base_url=f"https://localhost:{port}", verify=trust, trust_env=False)
+        )
+        signed_in = {"Authorization": f"Bearer {TOKEN}"}
+        (listed,) = wait_until(lambda: http.get("/v1/slides", headers=signed_in).json()["slides"])
+        link = http.post("/v1/links", json={"slide": listed["id"]}, headers=signed_in).json()
+        base = link["base"]
+
+        with connect(f"wss://localhost:{port}{base}v1/predict", ssl=trust, proxy=None) as session:
+            assert ask(session, sample(0))["type"] == "prediction"
+        info = http.get(f"{base}v1/slides/{listed['id']}/iiif/info.json").json()
+        assert info["id"].startswith(f"https://localhost:{port}{base}")
+        assert http.get(f"{base}v1/status").json()["predictor"] == "still"
+        predictions.process.terminate()
+        predictions.process.wait()
+        assert http.get(f"{base}v1/status").json()["predictor"] is None
+
+
 def test_predict_only_works_behind_a_portals_own_sign_in(tmp_path):
     recipe = (DEPLOY / "portal.conf").read_text(encoding="utf-8")
     options = recipe.partition("foreslide serve")[2].splitlines()[0].split()
