@@ -65,6 +65,7 @@ def build_routes(service: "Service") -> FastAPI:
 def _add_viewer(app: FastAPI, service: "Service", context: Context) -> "SlideLibrary":
     # Imported here, so that --predict-only loads no slide readers.
     from .annotation_api.wiring import add_annotation_routes
+    from .iiif.routes import add_iiif_routes
     from .slide_api.wiring import add_slide_routes
     from .sockets.tile_messages import MAX_REQUESTS
     from .sockets.tiles import tile_socket
@@ -72,8 +73,10 @@ def _add_viewer(app: FastAPI, service: "Service", context: Context) -> "SlideLib
     settings = service.settings
     library = add_slide_routes(app, settings, context)
     add_annotation_routes(app, settings, context, library)
+    add_iiif_routes(app, context, library)
     app.include_router(link_router(settings.token, library))
     audit = Audit(library.name_of)
+    # Added last, so that it also sees the tiles and images that middleware answers.
     app.add_middleware(AuditedRequests, audit)
     service.sockets["/v1/tiles"] = tile_socket(
         library, audit, settings, service.roster, service.metrics

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
+from ..principal import Place
 from . import ids
 from .errors import SlideNotFoundError, UnavailableError
 from .scanning import Scanner
@@ -75,6 +76,28 @@ class Catalog:
         if not is_complete or any(scanner.problem for scanner in self._local):
             raise UnavailableError("no slide has this id so far, but a folder is not answering")
         raise SlideNotFoundError("no slide has this id")
+
+    async def places_of(self, folder: str) -> tuple[Place, ...]:
+        """Say where a folder of the list really is. One near the top can span several sources."""
+        holders = {each.source for each in (await self.search("", folder, is_deep=True)).entries}
+        inside, places = f"{folder}/", set()
+        for scanner in self.scanners:
+            prefix = scanner.prefixes[0]
+            if scanner.source in holders or scanner.last_scan_s is None:
+                if prefix.startswith(inside):
+                    places.add((scanner.source.identity, ""))
+                elif inside.startswith(prefix):
+                    places.add((scanner.source.identity, inside.removeprefix(prefix)))
+        return tuple(sorted(places))
+
+    def prefixes_of(self, places: Sequence[Place]) -> dict[Source, str]:
+        """Give, for each source with one of these places, how its slides' names start there."""
+        folders = dict(places)
+        return {
+            scanner.source: scanner.prefixes[0] + folder
+            for scanner in self.scanners
+            if (folder := folders.get(scanner.source.identity)) is not None
+        }
 
     async def of_size(self, tag: str) -> list[Listed]:
         return await asyncio.to_thread(lambda: self._current_index().of_size(tag))

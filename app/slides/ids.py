@@ -3,12 +3,14 @@
 - Its *id* follows its path.
 - Its *key* follows its content.
 - Its *link* is both, so it finds the slide after a move, and its successor after a rescan.
+  Between the two is a hint, which says where to look first.
 """
 
 import base64
 import hashlib
 import os
 import zlib
+from typing import NamedTuple
 
 MAX_ID_LENGTH = 2000
 """Enough for the longest name that a bucket allows."""
@@ -50,5 +52,30 @@ def key_of(size: int | None, fingerprint: str) -> str:
     return size_tag(size) + fingerprint
 
 
-def link_of(slide_id: str, key: str) -> str:
-    return f"{slide_id}_{key}"
+def hint_of(path: str) -> str:
+    """Hash a file's name, then its folder's. A move or a rename usually keeps one of them."""
+    *_, folder, name = f"/{path}".split("/")
+    return "".join(f"{zlib.crc32(os.fsencode(part)) & 0xFFFF:04x}" for part in (name, folder))
+
+
+def unlikeness(hint: str, path: str) -> tuple[bool, bool]:
+    """Sort paths with the hint's file name first, and then those with its folder's name."""
+    other = hint_of(path)
+    return other[:4] != hint[:4], other[4:] != hint[4:]
+
+
+def link_of(slide_id: str, key: str, path: str | None = None) -> str:
+    return f"{slide_id}_{hint_of(path)}_{key}" if path else f"{slide_id}_{key}"
+
+
+class LinkParts(NamedTuple):
+    slide_id: str
+    hint: str
+    key: str
+
+
+def split_link(link: str) -> LinkParts:
+    """A plain id has an empty hint and key."""
+    slide_id, _, rest = link.partition("_")
+    hint, _, key = rest.rpartition("_")
+    return LinkParts(slide_id, hint, key)

@@ -8,6 +8,7 @@ import logging
 import math
 import os
 import re
+import socket
 import threading
 import time
 from collections import OrderedDict, deque
@@ -62,7 +63,7 @@ class OpenSlide:
 
     @property
     def link(self) -> str:
-        return ids.link_of(self.id, self.key)
+        return ids.link_of(self.id, self.key, self.listed.entry.path)
 
     def is_current(self) -> bool:
         """Ask the storage. Raises `SlideNotFoundError` if the slide has gone."""
@@ -98,9 +99,21 @@ class OpenSlides:
 
     def accepts(self, asked: str, slide: OpenSlide) -> bool:
         """Say whether tiles of this slide fit those that a viewer has of the `asked` version."""
-        return versions.is_same_file(asked, slide.version) or (
-            versions.is_same_content(asked, slide.version) and asked not in self._replaced
+        if versions.is_same_file(asked, slide.version):
+            return True
+        # A version of this very copy with other dates has been replaced, as every worker can tell.
+        # Another machine's may be of a file that we share, which shows only if we opened it too.
+        return (
+            versions.is_of_another_copy(asked, slide.version)
+            and versions.shared_part(asked) not in self._replaced
         )
+
+    def peek_key(self, listed: Listed) -> str:
+        """Read a slide's key without keeping it open, so that it pushes no other slide out."""
+        try:
+            return self._load(listed).key
+        except Exception as error:
+            raise self._note_failure(listed, error) from error
 
     def open(self, listed: Listed, asked_at: float) -> OpenSlide:
         """Give the slide as it was at `asked_at` or later. Not for two threads on one slide."""
@@ -117,7 +130,7 @@ class OpenSlides:
             self._failures.pop(listed.id, None)
             # A dropped slide is freed when the last tile that is being made from it is done.
             if (old := self._slides.pop(listed.id, known)).version != known.version:
-                self._replaced.append(old.version)
+                self._replaced.append(versions.shared_part(old.version))
                 logger.info("a slide's file has changed", extra={"slide": listed.name})
             self._slides[listed.id] = known
             if len(self._slides) > MAX_OPEN_SLIDES:
@@ -135,7 +148,9 @@ class OpenSlides:
 
         opened = source.open(entry, cache_for)
         key = ids.key_of(opened.listed_size, opened.fingerprint)
-        version = versions.version_of(opened.opened_stamp, key)
+        machine = "" if source.is_remote else socket.gethostname()
+        copy = machine, source.address, entry.path
+        version = versions.version_of(opened.opened_stamp, key, copy)
         slide = Slide(opened.reader, cache_for(opened.opened_stamp), version)
         return OpenSlide(listed, opened, slide, key, started_at)
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..principal import ANYONE, Principal
+from . import versions
 from .address import TileAddress
 from .assembly import Options, assemble
 from .catalog import Catalog, Listing
 from .errors import SlideChangedError, SlideNotFoundError
 from .open_slides import OpenSlide, OpenSlides
-from .opener import Opener
+from .opener import Opener, check_key, signed_key
 from .search import Folder, Listed
 from .slide import Slide
 from .sources.source import Entry, Source
@@ -110,6 +111,7 @@ class SlideLibrary:
             slide = await self._opener.open(listed, priority)
             if not self._slides.accepts(version, slide):
                 raise SlideChangedError
+        check_key(principal, slide.key)
         return slide
 
     async def tile(
@@ -122,7 +124,11 @@ class SlideLibrary:
         """Give a tile, lowest priority number first. Viewers take turns. Cancel to abandon it."""
         listed = await self._opener.find(address.slide_id, principal, priority)
         tile = self._tiles.at_once(listed, address)
-        return tile or await self._tiles.get(listed, address, priority, viewer)
+        tile = tile or await self._tiles.get(listed, address, priority, viewer)
+        # On a share or in a bucket, it can be this very read that finds the file replaced.
+        if (key := signed_key(principal)) and not versions.is_of_key(tile.version, key):
+            raise SlideNotFoundError("no slide has this id")
+        return tile
 
     def tile_at_once(self, address: TileAddress, principal: Principal = ANYONE) -> Tile | None:
         """Give the tile if that takes no waiting, which spares the caller a task or a timer."""
@@ -143,16 +149,12 @@ class SlideLibrary:
             return await self._tiles.decode(slide, lambda: work(slide.slide), priority, viewer)
         except SlideChangedError:
             slide = await self._opener.open(slide.listed, priority, viewer)
+            check_key(principal, slide.key)
             return await self._tiles.decode(slide, lambda: work(slide.slide), priority, viewer)
 
     def name_of(self, slide_id: str) -> str | None:
         """Name a slide that has been listed or opened, with no access check and no waiting."""
         return listed.name if (listed := self._opener.known(slide_id)) else None
-
-    @property
-    def queued(self) -> int:
-        """How many tiles wait for a core, and not for a slow source."""
-        return self._threads.decoders.queued
 
     @property
     def is_overloaded(self) -> bool:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import NamedTuple, TypeVar
 
+from . import versions
 from .address import TileAddress
 from .errors import SlideChangedError, SlideError, UnavailableError, UnreadableTileError
 from .open_slides import OpenSlide, OpenSlides
@@ -29,7 +30,7 @@ class Tile(NamedTuple):
 
     @property
     def etag(self) -> str:
-        return f'"{self.version}-{zlib.crc32(self.data):x}"'
+        return f'"{versions.shared_part(self.version)}-{zlib.crc32(self.data):x}"'
 
 
 _Found = tuple[bytes, str]

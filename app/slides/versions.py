@@ -8,11 +8,12 @@ RENDERING = 2
 
 _FILE = slice(0, 12)
 _CONTENT = slice(12, 20)
+_COPY_LENGTH = 6
 
 
-def version_of(stamp: Hashable, key: str) -> str:
-    """Join a hash of the files' sizes and dates, one of their content, and `RENDERING`."""
-    return f"{stamp_digest(stamp)}{key[-8:]}{RENDERING}"
+def version_of(stamp: Hashable, key: str, copy: tuple[str, ...]) -> str:
+    """Join hashes of the files' sizes and dates, of their content, and of where they are kept."""
+    return f"{stamp_digest(stamp)}{key[-8:]}{RENDERING}{stamp_digest(copy)[:_COPY_LENGTH]}"
 
 
 def stamp_digest(stamp: Hashable) -> str:
@@ -25,6 +26,15 @@ def is_same_file(asked: str, version: str) -> bool:
     return asked[_FILE] == version[_FILE]
 
 
-def is_same_content(asked: str, version: str) -> bool:
-    """True also for another replica's own copy of the file, which has other dates."""
-    return asked[_CONTENT] == version[_CONTENT]
+def is_of_another_copy(asked: str, version: str) -> bool:
+    """Whether `asked` is of the same content kept elsewhere, as by a replica, with other dates."""
+    return asked[_CONTENT] == version[_CONTENT] and asked[-_COPY_LENGTH:] != version[-_COPY_LENGTH:]
+
+
+def is_of_key(version: str, key: str) -> bool:
+    return version[_CONTENT] == key[-8:]
+
+
+def shared_part(version: str) -> str:
+    """Give the part that is the same on all machines that read one file."""
+    return version[:-_COPY_LENGTH]

@@ -1,5 +1,6 @@
 """Ids, keys and links last, and a principal sees only what it may."""
 
+import asyncio
 import hashlib
 import shutil
 
@@ -9,7 +10,8 @@ import tifffile
 
 from benchmarks.harness.slides import picture, write_slide
 from foreslide.app.principal import Principal
-from foreslide.app.slides import ids
+from foreslide.app.slides import ids, opener
+from foreslide.app.slides.open_slides import OpenSlides
 from foreslide.app.slides.sources.fingerprint import fingerprint
 from foreslide.app.slides.sources.local_file import LocalFile
 from tests.slides.writers import write_deepzoom, write_dicom, write_mirax
@@ -35,6 +37,7 @@ def test_keys_and_remote_ids_are_the_same_in_every_release(tmp_path):
         ids.key_of(502_000, fingerprint(LocalFile(path), reader=None)) == "c3825cdef8dbc88ecff13b14"
     )
     assert ids.remote_id(ids.source_tag("s3://lab/scans"), "é/a.svs") == "re33c05feyous6yjoon3hg"
+    assert ids.link_of("id", "key", "2025/case/a.svs") == "id_59129904_key"
 
 
 def test_an_id_survives_more_and_fewer_folders(show, tmp_path):
@@ -101,6 +104,43 @@ def test_a_link_survives_a_rename_and_leads_to_a_rescan_but_to_no_other_slide(sh
     assert name_at(site, link) == "a.tiff"
 
 
+@pytest.mark.parametrize("is_on_disk", [True, False], ids=["disk", "share"])
+@pytest.mark.parametrize("part", ["", "/slide.dzi", "/thumbnail.jpeg", "/slide_files/6/0_0.jpeg"])
+def test_a_signed_link_never_opens_what_takes_its_path(
+    show, tmp_path, monkeypatch, is_on_disk, part
+):
+    monkeypatch.setattr(LocalFile, "is_on_local_disk", lambda _: is_on_disk)
+    site = show(write(tmp_path / "a.tiff", seed=1))
+    mine = site.slide().detail
+    site.switch.principal = Principal(slide=mine["link"])
+    assert site.http.get(f"/v1/slides/{mine['id']}{part}").status_code == 200
+    write(tmp_path / "a.tiff", seed=2)
+    for slide_id in (mine["id"], mine["link"]):
+        assert site.http.get(f"/v1/slides/{slide_id}{part}").status_code == 404
+    assert site.names() == []
+
+
+def test_a_moved_slide_is_found_among_many_of_its_size_and_a_miss_is_cheap(
+    show, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(opener, "MAX_MOVED_CANDIDATES", 3)
+    for seed, name in enumerate(["a/1", "a/2", "a/3", "a/4", "in/z"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_deepzoom(tmp_path / f"{name}.dzi", picture(64, 64, seed))
+    link = show(tmp_path).slide("in/z.dzi").detail["link"]
+    (tmp_path / "in").rename(tmp_path / "out")
+    assert name_at(show(tmp_path), link) == "out/z.dzi"
+
+    (tmp_path / "out").rename(tmp_path / ".away")
+    loaded, load = [], OpenSlides._load
+    monkeypatch.setattr(OpenSlides, "_load", lambda *given: loaded.append(1) or load(*given))
+    site = show(tmp_path)
+    assert [name_at(site, link) for _ in range(3)] == [404] * 3
+    assert (len(loaded), site.library.stats().open_slides) == (3, 0)
+    (tmp_path / ".away").rename(tmp_path / "back")
+    assert name_at(site, link) == "back/z.dzi"
+
+
 def test_slides_with_the_same_blank_ends_have_different_keys(show, tmp_path):
     for shade in (1, 2):
         pixels = np.full((600, 600, 3), 255, np.uint8)
@@ -115,7 +155,8 @@ def test_a_limited_principal_finds_nothing_else_by_any_route(show, tmp_path, lim
     write(tmp_path / "2025/case/a.tiff", seed=1), write(tmp_path / "2025/case2/b.tiff", seed=2)
     site = show(tmp_path, show_labels=True)
     mine, other = (site.slide(f"2025/{name}").detail for name in ("case/a.tiff", "case2/b.tiff"))
-    reach = {"folder": "2025/case"} if limit == "folder" else {"slide": mine[limit]}
+    places = asyncio.run(site.library.catalog.places_of("2025/case"))
+    reach = {"folders": places} if limit == "folder" else {"slide": mine[limit]}
     site.switch.principal = Principal(**reach)
     assert site.names() == site.names(q="tiff") == [mine["name"]]
     assert site.names(path=other["name"]) == site.names(folder="2025/case2") == []

@@ -53,7 +53,7 @@ def test_prefetches_wait_behind_visible_tiles_and_stored_ones_do_not_wait(held, 
     with ThreadPoolExecutor(4) as clients:
         for row, urgency in enumerate(["u=3", "u=6", "i, u=5", "u=1"]):
             clients.submit(slide.get, 1, row, headers={"Priority": urgency})
-            wait_until(lambda row=row: started and site.library.queued == row)
+            wait_until(lambda row=row: started and site.library.stats().queued_tiles == row)
         assert slide.get(0, 0, headers={"Priority": "u=7"}).status_code == 200
         go.set()
     assert started == [0, 3, 2, 1]

@@ -35,4 +35,5 @@ def grant_of(scope: Scope) -> Grant:
 def route_of(scope: Scope) -> str:
     """Give a request's path without the prefix, mount point or link that it came through."""
     path: str = scope["path"]
-    return path.removeprefix(scope.get("root_path", ""))
+    route = path.removeprefix(scope.get("root_path", ""))
+    return route if route[:1] in ("", "/") else path  # As in Starlette, /v is no prefix of /v1.

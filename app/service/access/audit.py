@@ -12,8 +12,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from . import LINK, PRINCIPAL, Grant, grant_of, route_of
 
 _REPEAT_AFTER_S = 600
-# A list of slides shows the thumbnails of all, so those are left out.
-_SLIDE_ROUTE = re.compile(r"/v1/slides/(\w+)(/(?!thumbnail\.).*)?")
+# A list of slides shows the thumbnails of all, so those are left out. Any other character
+# must match, a newline too, or a route could answer a path that is not logged.
+_SLIDE_ROUTE = re.compile(r"/v1/slides/([^/]+)(/(?!thumbnail\.).*)?", re.DOTALL)
 
 logger = logging.getLogger(__name__)
 

@@ -95,7 +95,8 @@ class CredentialCheck(Check):
             return self._turn_away(connection, "link_expired", _EXPIRED_LINK)
         if scope.get("method", "GET") not in READING_METHODS or route_of(scope) == "/metrics":
             return problem(403, "forbidden", "A link only lets you look at its slides.")
-        scope[PRINCIPAL] = Principal(user, link.slide, link.folder, may_write=False)
+        folders = None if link.slide else link.places
+        scope[PRINCIPAL] = Principal(user, link.slide, folders, may_write=False)
         scope[LINK] = link
         return None
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from itsdangerous import BadData, URLSafeSerializer
 
+from ...principal import Place
+
 LINK_PATH = "/shared/"
 """The whole service is also served below this path and a key."""
 
@@ -18,8 +20,10 @@ _FORMAT_VERSION = 1
 class Link(NamedTuple):
     slide: str | None
     folder: str | None
+    """Its name when the link was made. This is only shown: `places` says what opens."""
     expires: int
     """In seconds since 1970."""
+    places: tuple[Place, ...] = ()
 
 
 class LinkSigner:
@@ -39,4 +43,7 @@ class LinkSigner:
             version, *terms = self._serializer.loads(key)
         except (BadData, UnicodeError):
             return None
-        return Link(*terms) if version == _FORMAT_VERSION else None
+        if version != _FORMAT_VERSION:
+            return None
+        link = Link(*terms)
+        return link._replace(places=tuple((source, folder) for source, folder in link.places))

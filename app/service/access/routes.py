@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ...principal import Place
 from ..problems import Problem, ProblemError
 from . import principal_of
 from .audit import logger as audit_log
@@ -88,15 +89,15 @@ def link_router(token: str | None, library: "SlideLibrary") -> APIRouter:
         if not token:
             raise ProblemError(409, "no_token", "Links need a service that has a token.")
         slide = folder = None
+        places: tuple[Place, ...] = ()
         if wanted.slide:
             opened = await library.open(wanted.slide)
             slide, name = opened.link, opened.name  # Unlike the id, `link` survives a move.
         else:
             folder = name = (wanted.folder or "").strip("/")
-            found = await library.search(folder=folder)
-            if not folder or not (found.entries or found.folders or found.scanning):
+            if not (folder and (places := await library.catalog.places_of(folder))):
                 raise ProblemError(404, "folder_not_found", "No folder of slides has this name.")
-        link = Link(slide, folder, math.ceil(time.time() + wanted.expires_in_s))
+        link = Link(slide, folder, math.ceil(time.time() + wanted.expires_in_s), places)
         key, expires = LinkSigner(token).sign(link), datetime.fromtimestamp(link.expires, UTC)
         details = {"user": principal_of(request.scope).user, "to": name, "expires": expires}
         audit_log.info("made a link", extra=details)

@@ -1,4 +1,4 @@
-"""Adds the routes that are built on the served slides: annotations and IIIF."""
+"""Adds the annotation routes, their store and their limits to the app."""
 
 from fastapi import FastAPI, Request, Response
 from platformdirs import user_data_path
@@ -8,8 +8,6 @@ from ...annotations.geojson import MAX_ANNOTATIONS, MAX_FILE_BYTES
 from ...annotations.store import AnnotationStore
 from ...slides import SlideLibrary
 from ..context import Context
-from ..iiif.request import MAX_AREA_PX, MAX_SIDE_PX
-from ..iiif.routes import add_iiif_routes
 from ..problems import problem
 from .routes import annotation_router
 from .settings import AnnotationSettings
@@ -18,7 +16,6 @@ from .settings import AnnotationSettings
 def add_annotation_routes(
     app: FastAPI, settings: AnnotationSettings, context: Context, library: SlideLibrary
 ) -> None:
-    """Call it before the access checks are added, so that the shortcut lies inside them."""
     store = AnnotationStore(settings.data or user_data_path("foreslide", appauthor=False))
     app.include_router(annotation_router(library, store, read_only=settings.read_only))
 
@@ -26,10 +23,4 @@ def add_annotation_routes(
     async def explain(_: Request, error: AnnotationError) -> Response:
         return problem(error.status, error.code, str(error))
 
-    add_iiif_routes(app, library)
-    context.limits.update(
-        annotations_per_slide=MAX_ANNOTATIONS,
-        annotation_bytes=MAX_FILE_BYTES,
-        iiif_side_pixels=MAX_SIDE_PX,
-        iiif_area_pixels=MAX_AREA_PX,
-    )
+    context.limits.update(annotations_per_slide=MAX_ANNOTATIONS, annotation_bytes=MAX_FILE_BYTES)

@@ -17,31 +17,30 @@ from ...slides.address import TileAddress
 from ...slides.errors import InvalidRequestError, SlideChangedError, SlideError, TileNotFoundError
 from ...slides.slide import Slide
 from ...slides.tiles import Tile
-from ..access import principal_of
+from ..access import principal_of, route_of
+from ..context import Context
 from ..problems import Problem
 from ..slide_api.disconnect import unless_client_leaves
 from ..slide_api.tiles import (
-    CACHE_BRIEFLY,
     CACHE_REVALIDATED,
-    CACHE_VERSIONED,
     cacheable_response,
+    caching_of,
     priority_of,
     problem_response,
     viewer_of,
 )
-from ..slide_api.urls import SLIDES_PATH
+from ..slide_api.urls import SLIDES_PATH, parse_plane
 from .grid import TileGrid
 from .image import render
 from .info import CONTEXT, PROFILE, describe
-from .request import parse_request
+from .request import MAX_AREA_PX, MAX_SIDE_PX, parse_request
 
 MAX_REMEMBERED_GRIDS = 1024
 LARGE_IMAGE_PX = 1024 * 1024
 LARGE_IMAGE_PRIORITY = 0.5
 """After visible tiles, and before prefetched ones."""
 
-_IMAGE_PATH = re.compile(rf"{SLIDES_PATH}/(\w+)/iiif(;[^/]*)?/([^/]+)/([^/]+)/([^/]+)/([^/]+)\Z")
-_PLANE = re.compile("[0-9]{1,6}")
+_IMAGE_PATH = re.compile(rf"{SLIDES_PATH}/(\w+)/iiif(;[^/]*)?/([^/]+)/([^/]+)/([^/]+)/([^/]+)")
 _PROFILE_LINK = f'<{PROFILE}>;rel="profile"'
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     400: {"model": Problem, "description": "What is wrong with the request"},
@@ -63,9 +62,7 @@ class _Options(NamedTuple):
             raise InvalidRequestError(f"{min(unknown)[:40]!r} is none of channels, plane and v")
         if query := scope["query_string"]:
             fields |= parse_qsl(query.decode("latin-1"), keep_blank_values=True)
-        if (plane := fields.get("plane")) is not None and not _PLANE.fullmatch(plane):
-            raise InvalidRequestError(f"the plane {plane[:40]!r} is no whole number")
-        return cls(fields.get("channels"), None if plane is None else int(plane), fields.get("v"))
+        return cls(fields.get("channels"), parse_plane(fields.get("plane")), fields.get("v"))
 
     def in_path(self) -> str:
         fields = zip(("channels", "plane", "v"), self, strict=True)
@@ -82,14 +79,14 @@ class Images:
     async def respond(self, scope: Scope, receive: Receive) -> Response:
         headers = Headers(scope=scope)
         try:
-            if not (match := _IMAGE_PATH.search(scope["path"])):
+            if not (match := _IMAGE_PATH.fullmatch(route_of(scope))):
                 raise TileNotFoundError("there is no such slide or image")
             options = _Options.read(match[2] or "", scope)
             work = self._image(scope, match, options, priority_of(headers))
             image = await unless_client_leaves(receive, work)
         except SlideError as error:
             return problem_response(error)
-        caching = CACHE_VERSIONED if options.version == image.version else CACHE_BRIEFLY
+        caching = caching_of(image, options.version)
         response = cacheable_response(headers, image, image.media_type, caching)
         response.headers.append("Link", _PROFILE_LINK)
         return response
@@ -150,13 +147,14 @@ class ImageShortcut:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         is_iiif = scope.get("method") in ("GET", "HEAD") and "/iiif" in scope["path"]
-        if is_iiif and _IMAGE_PATH.search(scope["path"]):
+        if is_iiif and _IMAGE_PATH.fullmatch(route_of(scope)):
             scope["route"] = self._route  # Requests are counted by it.
             app = await self._images.respond(scope, receive)
         await app(scope, receive, send)
 
 
-def add_iiif_routes(app: FastAPI, library: SlideLibrary) -> None:
+def add_iiif_routes(app: FastAPI, context: Context, library: SlideLibrary) -> None:
+    context.limits.update(iiif_side_pixels=MAX_SIDE_PX, iiif_area_pixels=MAX_AREA_PX)
     images = Images(library)
     router = APIRouter(prefix=f"{SLIDES_PATH}/{{slide_id}}", tags=["IIIF"], responses=_PROBLEMS)
 
@@ -173,7 +171,9 @@ def add_iiif_routes(app: FastAPI, library: SlideLibrary) -> None:
     async def get_iiif_info(request: Request, slide_id: str) -> Response:
         """Takes `channels` and `plane`, which then hold for the images under its `id`."""
         options = _Options.read(request.path_params.get("options", ""), request.scope)
-        opened = await library.open(slide_id, principal_of(request.scope))
+        opened = await library.open(slide_id, principal_of(request.scope), version=options.version)
+        # Viewers build image URLs from `id`, so the version in it keeps two files from being mixed.
+        options = options._replace(version=options.version or opened.version)
         accepted = request.headers.get("accept", "")
         is_plain = "application/json" in accepted and "application/ld+json" not in accepted
         return JSONResponse(

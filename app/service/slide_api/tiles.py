@@ -8,14 +8,15 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ...slides import versions
 from ...slides.errors import SlideCopyingError, SlideError
 from ...slides.service import VISIBLE, SlideLibrary
 from ...slides.tiles import Tile
-from ..access import principal_of
+from ..access import principal_of, route_of
 from ..problems import problem
 from .disconnect import unless_client_leaves
 from .schemas import CopyProgress
-from .urls import SLIDES_PATH, TILES_FOLDER, parse_tile_url
+from .urls import SLIDES_PATH, TILES_FOLDER, parse_tile_route
 
 CACHE_VERSIONED = "private, max-age=604800, immutable"
 CACHE_BRIEFLY = "private, max-age=60"
@@ -28,10 +29,7 @@ _URGENCY = re.compile(r"\bu=([0-7])")
 
 
 class TileShortcut:
-    """Answers tile requests ahead of FastAPI's routing, which costs as much as the tile does.
-
-    Add it before any other middleware, so that it sits inside the access checks.
-    """
+    """Answers tile requests ahead of FastAPI's routing, which costs as much as the tile does."""
 
     def __init__(self, app: ASGIApp, library: SlideLibrary) -> None:
         self._app = app
@@ -46,14 +44,14 @@ class TileShortcut:
     async def _answer(self, scope: Scope, receive: Receive) -> ASGIApp:
         headers = Headers(scope=scope)
         try:
-            address = parse_tile_url(f"{scope['path']}?{scope['query_string'].decode('latin-1')}")
+            address = parse_tile_route(route_of(scope), scope["query_string"].decode("latin-1"))
             library, principal = self._library, principal_of(scope)
             tile = library.tile_at_once(address, principal) or await unless_client_leaves(
                 receive, library.tile(address, priority_of(headers), principal, viewer_of(scope))
             )
         except SlideError as error:
             return problem_response(error)
-        caching = CACHE_VERSIONED if address.version == tile.version else CACHE_BRIEFLY
+        caching = caching_of(tile, address.version)
         if "if-none-match" in headers:
             return cacheable_response(headers, tile, tile.media_type, caching)
         return partial(_send_tile, tile, caching)
@@ -69,6 +67,12 @@ async def _send_tile(tile: Tile, caching: str, scope: Scope, receive: Receive, s
     ]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     await send({"type": "http.response.body", "body": tile.data})
+
+
+def caching_of(tile: Tile, asked_version: str | None) -> str:
+    """Let a browser keep a tile for long only if its URL names the file that it came from."""
+    is_named = versions.shared_part(asked_version or "") == versions.shared_part(tile.version)
+    return CACHE_VERSIONED if is_named else CACHE_BRIEFLY
 
 
 def cacheable_response(asked: Headers, body: Tile, media_type: str, caching: str) -> Response:

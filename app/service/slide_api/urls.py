@@ -21,20 +21,33 @@ _PLANE = re.compile(r"[0-9]{1,9}")
 
 
 def parse_tile_url(url: str) -> TileAddress:
-    """Read a tile's path and query; an origin or prefix before the path is passed over."""
+    """Read a URL from the tile socket, which may have an origin or a prefix before its route."""
     path, _, query = url.partition("?")
-    if not (match := _TILE_PATH.search(path)):
+    return _tile_address(_TILE_PATH.search(path), query)
+
+
+def parse_tile_route(route: str, query: str) -> TileAddress:
+    """Read an HTTP request. Nothing may come before its route, or the audit log would miss it."""
+    return _tile_address(_TILE_PATH.fullmatch(route), query)
+
+
+def parse_plane(text: str | None) -> int | None:
+    if text is not None and not _PLANE.fullmatch(text):
+        raise InvalidRequestError("plane must be a whole number, counted from 0")
+    return None if text is None else int(text)
+
+
+def _tile_address(match: re.Match[str] | None, query: str) -> TileAddress:
+    if not match:
         raise TileNotFoundError(
             f"a tile's URL is {SLIDES_PATH}/ID/{TILES_FOLDER}/LEVEL/COLUMN_ROW.jpeg"
         )
     fields = dict(parse_qsl(query, keep_blank_values=True)) if query else {}
-    if (plane := fields.get("plane")) is not None and not _PLANE.fullmatch(plane):
-        raise InvalidRequestError("plane must be a whole number, counted from 0")
     return TileAddress(
         match[1],
         (int(match[2]), int(match[3]), int(match[4])),
         fields.get("channels"),
         fields.get("v"),
-        None if plane is None else int(plane),
+        parse_plane(fields.get("plane")),
         match[5],
     )

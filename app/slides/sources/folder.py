@@ -53,6 +53,11 @@ class FolderSource(Source):
         self._known_series = self._series
         self._place_with_slides: tuple[int, int] | None = None
 
+    @property
+    def identity(self) -> str:
+        # A link to files that were given one by one must never open the rest of their folder.
+        return super().identity + "-files" * bool(self._only)
+
     def scan(self) -> Iterator[Entry]:
         self._known_series, self._series = self._series, {}
         place = self._check_mounted()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from ..cache import SlideCache
+from ..ids import local_id
 from ..reader import Reader
 
 
@@ -64,6 +65,11 @@ class Source(ABC):
     """Whether its address names a slide, which then needs no top folder."""
     fixed_id: str | None = None
     """The id of its only slide, if that is not made from a path."""
+
+    @property
+    def identity(self) -> str:
+        """Names it in signed links, whatever is served beside it, without showing its address."""
+        return local_id(self.address)
 
     @abstractmethod
     def scan(self) -> Iterator[Entry]:

@@ -4,7 +4,7 @@ import base64
 import json
 import logging
 import re
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from starlette.testclient import TestClient
@@ -21,7 +21,8 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 PROXY = ("10.0.3.7", 5000)
 NAMES = ["case 1/a.tiff", "case 1/b.tiff", "case 10/c.tiff"]
 KEY_OF_VERSION_1 = (
-    "WzEsbnVsbCwiY2FzZSAxIiw0MTAyNDQ0ODAwXQ.S_MgxAtgO7v5GOBfIyChUBYN2ZH4ydM1vbgq5poggv0"
+    "WzEsbnVsbCwiY2FzZSAxIiw0MTAyNDQ0ODAwLFtbIjAxMjM0NTY3ODlhYmNkZWYiLCJjYXNlIDEvIl1dXQ"
+    ".vX-tFXDSflvMisfVqHqw2np4mXBwPeB3b4DWWazUgEc"
 )
 
 
@@ -87,6 +88,37 @@ def test_a_link_to_a_folder_opens_that_folder_and_not_one_with_a_longer_name(htt
             assert [tile_status(socket, each) for each in ids] == [200, 200, 404]
 
 
+def test_links_keep_to_their_slides_when_sources_and_files_change(tmp_path):
+    for seed, name in enumerate(["scans/case/a.tiff", "scans/b.tiff", "case/c.tiff"]):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write_slide(tmp_path / name, 64, 64, seed=seed)
+
+    @contextmanager
+    def serving(*folders):
+        paths = [tmp_path / folder for folder in folders]
+        with closing(create_app(*paths, token=TOKEN, predictor="still")) as app:
+            http = TestClient(app)
+            wait_until(lambda: not http.get("/v1/slides", headers=BEARER).json()["scanning"])
+            yield http
+
+    def names(link):
+        return [each["name"] for each in http.get(f"{link['base']}v1/slides").json()["slides"]]
+
+    with serving("scans") as http:
+        folder = make_link(http, folder="case")
+        (listed,) = http.get("/v1/slides?path=b.tiff", headers=BEARER).json()["slides"]
+        slide = make_link(http, slide=listed["id"])
+    with serving("scans", "case") as http:
+        whole = make_link(http, folder="scans")
+        assert (names(folder), names(slide)) == (["scans/case/a.tiff"], ["scans/b.tiff"])
+        write_slide(tmp_path / "scans/b.tiff", 64, 64, seed=9)
+        assert names(slide) == []
+    with serving("scans") as http:
+        assert names(whole) == ["b.tiff", "case/a.tiff"]
+    with serving(".") as http:
+        assert names(folder) == []
+
+
 def test_a_link_cannot_write_make_links_sign_in_or_read_metrics(http, ids):
     base = make_link(http, slide=ids[0])["base"]
     for route in ("v1/links", "v1/sign-in", f"v1/slides/{ids[0]}/annotations"):
@@ -119,7 +151,8 @@ def test_a_key_that_was_altered_or_signed_with_another_token_is_refused(http, id
 
 
 def test_a_key_of_version_1_is_still_read():
-    assert LinkSigner(TOKEN).read(KEY_OF_VERSION_1) == Link(None, "case 1", 4102444800)
+    places = (("0123456789abcdef", "case 1/"),)
+    assert LinkSigner(TOKEN).read(KEY_OF_VERSION_1) == Link(None, "case 1", 4102444800, places)
 
 
 @pytest.mark.parametrize(
@@ -195,6 +228,24 @@ def test_who_opened_which_slide_is_logged_by_whichever_way_they_read_it(app, ids
         ("opened a slide", "reader", NAMES[0]),
         ("opened a slide", "reader", NAMES[1]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("/x/v1/slides/ID/slide_files/0/0_0.jpeg", 404),
+        ("/x/v1/slides/ID/iiif/full/9,/0/default.jpg", 404),
+        ("/v1/slides/ID/thumbnail./v1/slides/ID/slide_files/0/0_0.jpeg", 404),
+        ("/v1/slides/ID/iiif;channels=%0A/info.json", 200),
+        ("/v1/slides/ID_a-b/iiif/info.json", 200),
+    ],
+)
+def test_an_odd_path_is_either_refused_or_logged(app, ids, caplog, path, status):
+    caplog.set_level(logging.INFO, "foreslide")
+    http = TestClient(app, client=PROXY, headers=BEARER | {"X-Forwarded-User": path})
+    assert http.get(path.replace("ID", ids[0])).status_code == status
+    logged = [each.slide for each in caplog.records if "audit" in each.name]
+    assert logged == ([NAMES[0]] if status == 200 else [])
 
 
 def test_a_link_gives_predictions(http, ids):

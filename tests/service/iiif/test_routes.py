@@ -55,12 +55,13 @@ def test_info_states_the_grid_and_the_limits(site):
     response = site.http.get(site.base["jpeg"], follow_redirects=True)
     info = response.json()
     assert response.headers["content-type"].startswith("application/ld+json;profile=")
-    assert (info["id"], info["profile"]) == (site.base["jpeg"], "level2")
+    versioned = f"{site.base['jpeg']};v={site.slides['jpeg']['version']}"
+    assert (info["id"], info["profile"]) == (versioned, "level2")
     assert (info["width"], info["height"], info["maxArea"]) == (WIDTH, HEIGHT, 4096**2)
     assert info["tiles"] == [{"width": 256, "height": 256, "scaleFactors": [1, 2, 4, 8, 16]}]
     assert info["sizes"][0] == {"width": 157, "height": 76}
     proxied = site.http.get(response.url, headers={"X-Forwarded-Proto": "https"}).json()
-    assert proxied["id"] == site.base["jpeg"].replace("http", "https", 1)
+    assert proxied["id"] == versioned.replace("http", "https", 1)
 
 
 @pytest.mark.parametrize("suffix", ["png", "webp"])
@@ -154,7 +155,7 @@ def test_a_signed_link_opens_its_own_slide_and_tells_nothing_of_others(site):
     jpeg, exact = (site.base[n].replace("/v1/", f"/shared/{key}/v1/") for n in ("jpeg", "exact"))
     image(site, "exact", "0,0,256,256/max/0/default.jpg")
     with httpx.Client(timeout=60, trust_env=False) as guest:
-        assert guest.get(f"{jpeg}/info.json").json()["id"] == jpeg
+        assert guest.get(f"{jpeg}/info.json").json()["id"].startswith(f"{jpeg};v=")
         for region, status in [("0,0,256,256", 200), ("1,1,9,9", 200), ("9000,0,1,1", 400)]:
             assert guest.get(f"{jpeg}/{region}/max/0/default.jpg").status_code == status
             assert guest.get(f"{exact}/{region}/max/0/default.jpg").status_code == 404
@@ -163,16 +164,20 @@ def test_a_signed_link_opens_its_own_slide_and_tells_nothing_of_others(site):
 def test_a_replaced_slide_is_cut_on_its_new_grid(site):
     path = "0,0,256,256/max/0/default.png"
     assert np.array_equal(image(site, "rescanned", path), picture(512, 512)[:256, :256])
+    old = site.http.get(f"{site.base['rescanned']}/info.json").json()["id"]
+    assert site.http.get(f"{old}/{path}").status_code == 200
     write_slide(site.folder / "rescanned.tiff", 1024, 1024, seed=1, compression=None)
     wanted = picture(1024, 1024, seed=1)[:256, :256]
     wait_until(lambda: np.array_equal(image(site, "rescanned", path), wanted))
+    for tail in (path, "1,1,9,9/max/0/default.png", "info.json"):
+        assert site.http.get(f"{old}/{tail}").status_code == 409
 
 
 def test_openseadragon_shows_it_and_the_plug_in_prefetches_it(site):
     headers = {"Authorization": f"Bearer {TOKEN}"}
     with chromium() as browser, open_page(browser, extra_http_headers=headers) as page:
         statuses = []
-        page.on("response", lambda r: "/iiif/" in r.url and statuses.append(r.status))
+        page.on("response", lambda r: "/iiif" in r.url and statuses.append(r.status))
         body = '<div id="v" style="width: 400px; height: 300px"></div>'
         page.route("**/portal", lambda route: route.fulfill(body=body, content_type="text/html"))
         page.goto(f"{site.server.url}/portal")

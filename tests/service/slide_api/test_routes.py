@@ -59,6 +59,17 @@ def test_a_file_changed_in_one_place_is_a_new_version(show, tmp_path):
         file.seek(60_000)  # Between the pieces from which its key is made.
         file.write(bytes(100))
     assert slide.get(0, 0, v=slide.detail["version"]).status_code == 409
+    other_worker = show(path).slide()
+    assert other_worker.detail["key"] == slide.detail["key"]
+    assert other_worker.get(0, 0, v=slide.detail["version"]).status_code == 409
+
+
+def test_other_machines_serve_a_version_of_the_file_at_one_path(show, path, monkeypatch):
+    version = show(path).slide().detail["version"]
+    monkeypatch.setattr("socket.gethostname", lambda: "another-replica")
+    assert "immutable" in show(path).slide().get(0, 0, v=version).headers["cache-control"]
+    os.utime(path, (1, 1))  # As its own copy would be.
+    assert show(path).slide().get(0, 0, v=version).status_code == 200
 
 
 def test_a_replica_with_its_own_copy_serves_the_version_of_another(show, path, tmp_path):

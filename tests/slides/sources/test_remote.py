@@ -208,6 +208,29 @@ def test_a_replaced_object_is_never_mixed_with_the_old(show, place, large, tmp_p
     assert difference(site.slide().level(), picture(1024, 1024, seed=5)) < 4
 
 
+def test_a_tree_whose_top_file_is_written_again_unchanged_is_a_new_version(show, s3, tmp_path):
+    def upload(seed):
+        (folder := tmp_path / str(seed)).mkdir()
+        write_deepzoom(folder / "a.dzi", picture(64, 64, seed), "png")
+        for file in folder.rglob("*.png"):
+            s3.put(file.relative_to(folder).as_posix(), file)
+        s3.put("a.dzi", folder / "a.dzi")
+
+    upload(1)
+    site = show(f"{s3.address}/a.dzi")
+    old = site.slide()
+    assert np.array_equal(old.level(), picture(64, 64, 1))
+    upload(2)
+
+    def is_new_version():
+        s3.put("a.dzi", tmp_path / "1/a.dzi")  # Dates are whole seconds.
+        return site.slide().detail["version"] != old.detail["version"]
+
+    wait_until(is_new_version)
+    assert old.get(0, 0, v=old.detail["version"]).status_code == 409
+    assert np.array_equal(site.slide().level(), picture(64, 64, 2))
+
+
 def test_a_change_is_noticed_while_tiles_come_from_memory(show, s3, bucket, tmp_path, monkeypatch):
     monkeypatch.setattr(opener, "CHECK_REMOTE_S", 0)
     s3.put("a.tiff", write_slide(tmp_path / "a.tiff", 256, 256))

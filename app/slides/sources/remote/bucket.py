@@ -124,7 +124,8 @@ class _PastTheEndError(Exception):
 
 def _stored(meta: "ObjectMeta") -> Stored:
     # Azure quotes an ETag in a header, but not in a listing.
-    return Stored(meta["size"], (meta["e_tag"] or str(meta["last_modified"])).strip('"'))
+    modified = str(meta["last_modified"])
+    return Stored(meta["size"], (meta["e_tag"] or modified).strip('"'), modified)
 
 
 @contextmanager

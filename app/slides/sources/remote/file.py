@@ -56,7 +56,7 @@ class RemoteFile(SlideFile):
         self.key, self.stored = key, head.stored
         self.folder, self.name = key[: key.rfind("/") + 1], posixpath.basename(key)
         self.size = head.stored.size
-        self.identity = parts.storage.address, key, *head.stored
+        self.identity = parts.storage.address, key, head.stored.size, head.stored.tag
         self._parts = parts
         self._ranges = Ranges(
             partial(fetch, parts.storage, key, head.stored), parts.cache, self.identity

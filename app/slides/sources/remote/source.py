@@ -59,22 +59,27 @@ class RemoteSource(Source):
         # All of these travel while the format reads its first header.
         file.expect_tail()
         file.expect(sampled_ranges(file.size))
-        reader = self._readers.open(file, cache_for(file.identity))
+        is_zarr = names.is_zarr(entry.path)
+        is_tree = is_zarr or names.split(file.name)[1] == ".dzi"
+
+        def date_of(top: Stored) -> tuple[str, ...]:
+            """New tiles can come with an identical top file, and so with the same ETag."""
+            return (top.modified,) if is_tree else ()
+
+        reader = self._readers.open(file, cache_for((file.identity, *date_of(file.stored))))
         content = fingerprint(file, reader)
         versions = dict(sorted(parts.versions.items()))
 
-        def stamp() -> tuple[Stored | None, ...]:
+        def stamp() -> tuple[Stored | str | None, ...]:
             now = {key: self._storage.head(key) for key in versions}
-            if now[file.key] is None:
+            if (top := now[file.key]) is None:
                 raise SlideNotFoundError(_GONE)
-            return tuple(now.values()) if all(map(is_still_there, copied)) else ()
+            return (*now.values(), *date_of(top)) if all(map(is_still_there, copied)) else ()
 
-        is_zarr = names.is_zarr(entry.path)
-        is_tree = is_zarr or names.split(file.name)[1] == ".dzi"
         return Opened(
             reader,
             stamp,
-            tuple(versions.values()),
+            (*versions.values(), *date_of(file.stored)),
             content,
             size=None if is_tree else sum(stored.size for stored in versions.values()),
             listed_size=0 if is_zarr else file.size,

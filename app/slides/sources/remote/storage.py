@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -16,12 +17,15 @@ BACKOFF_S = 0.1
 MAX_PIECE_BYTES = 2**28
 
 
-class Stored(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Stored:
     """One version of one file."""
 
     size: int
     tag: str
     """Its ETag or, failing that, its date."""
+    modified: str = field(compare=False, repr=False)
+    """Its date. A listing and a header give it with different precision, so it is not compared."""
 
 
 class Piece(NamedTuple):

@@ -140,7 +140,8 @@ def _body(reply: urllib3.BaseHTTPResponse, limit: int) -> bytes | None:
 
 
 def _stored(reply: urllib3.BaseHTTPResponse, size: int) -> Stored:
-    return Stored(size, reply.headers.get("ETag") or reply.headers.get("Last-Modified", ""))
+    modified = reply.headers.get("Last-Modified", "")
+    return Stored(size, reply.headers.get("ETag") or modified, modified)
 
 
 def _reason(error: object) -> str:
