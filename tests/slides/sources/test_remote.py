@@ -224,7 +224,8 @@ def test_a_tree_whose_top_file_is_written_again_unchanged_is_a_new_version(show,
 
     def is_new_version():
         s3.put("a.dzi", tmp_path / "1/a.dzi")  # Dates are whole seconds.
-        return site.slide().detail["version"] != old.detail["version"]
+        detail = site.http.get(f"/v1/slides/{old.detail['id']}").json()
+        return detail["version"] != old.detail["version"]
 
     wait_until(is_new_version)
     assert old.get(0, 0, v=old.detail["version"]).status_code == 409
