@@ -1,4 +1,4 @@
-"""Gets `sir`'s compiled code ready: from the cache if it is there, and otherwise by compiling it.
+"""Loads the particle filter (`sir`) from Numba's cache, or compiles it if it is not there.
 
     python -m foreslide.app.prediction.compiler [--portable]
 

@@ -1,7 +1,7 @@
-"""The model that the service runs, and the source of every prediction session.
+"""Starts each prediction session, with a predictor from the model that the service runs.
 
-`sir` takes many seconds to compile on a first start. Until it is ready a rival, which needs no
-compiling, answers in its place, and open sessions then change over by themselves.
+The particle filter (`sir`) takes many seconds to compile on a first start. Until it is ready, a
+simpler predictor that needs no compiling stands in. Open sessions then change over by themselves.
 """
 
 import logging

@@ -1,4 +1,4 @@
-"""What the service gives to each group of routes while the app is being built."""
+"""What the slide and annotation routes are given at start-up: clean-up, metrics, cores, limits."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The address of one tile: its slide, its place, and how it is to be shown."""
+"""`TileAddress`, a parsed tile request: the slide, the tile's place, and how it is to be shown."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Puts the caches, the formats and the sources together, for the service and for `open_slide`."""
+"""Builds the caches, format readers and sources at start-up, for the service and `open_slide`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,9 +1,10 @@
-"""The three names that a slide goes by. All of them are stored by users, so none may change.
+"""Makes a slide's three identifiers. Users store them, so how they are made must never change.
 
-- Its *id* follows its path.
-- Its *key* follows its content.
-- Its *link* is both, so it finds the slide after a move, and its successor after a rescan.
-  Between the two is a hint, which says where to look first.
+- Its *id* is made from its path.
+- Its *key* is made from its content.
+- Its *link* holds both. It finds the slide after the file is moved or, if that content has gone,
+  the file that now has its path, such as a new scan of the same glass. A link also holds a hint:
+  short hashes of the file's and its folder's names, which say where to look first.
 """
 
 import base64

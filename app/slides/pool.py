@@ -1,6 +1,7 @@
-"""Threads that do slide work: tiles on screen before guesses, and viewers in turn.
+"""A thread pool for slide work. Visible tiles go before prefetches, and viewers take turns.
 
-A thread that hangs on a disk is replaced, so that one slide cannot stop the others.
+A *guess* is a prefetch: a tile that may never be shown. A thread that hangs on a disk is replaced,
+so that one slide cannot stop the others.
 """
 
 import asyncio

@@ -1,4 +1,7 @@
-"""Which pool does which work. Each source has its own, so a slow one holds up no other."""
+"""Gives each source of slides its own thread pools, so that a slow source holds up no other.
+
+The one exception is the pool that decodes tiles, which all local sources share.
+"""
 
 from typing import NamedTuple
 

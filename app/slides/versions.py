@@ -1,4 +1,7 @@
-"""A slide's version, which tile URLs carry so that two files are never shown as one slide."""
+"""A slide's version: a short string that changes when its files do.
+
+Tile URLs carry it, so that a viewer never mixes the tiles of a file with those of its replacement.
+"""
 
 import hashlib
 from collections.abc import Hashable

@@ -1,4 +1,4 @@
-"""Lets a long piece of work in a pool's thread find out that nobody is waiting for it any more."""
+"""Checkpoints for long jobs in a thread, at which a job stops if its client has left."""
 
 import threading
 import time

@@ -1,4 +1,7 @@
-"""One session as a file's reader found it, and the rules that put its rows in order of time."""
+"""`Events`, the raw session that every trace reader gives, and its conversion to a `Trace`.
+
+The conversion makes time run forwards, even where the file's clock stepped back or was reset.
+"""
 
 import unicodedata
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Writing a trace as the plainest table that `read_traces` takes."""
+"""Writes a trace as a CSV file of `t_ms,x,y,buttons`, for `foreslide synthesize`."""
 
 from pathlib import Path
 

@@ -1,6 +1,7 @@
-"""Tune Σ and σ̂1..σ̂7 as the thesis does: by Levenberg-Marquardt, on ten random velocity peaks.
+"""Tunes the noise of `sir-classic`: Σ for the observed speed, and σ̂1..σ̂7 for the particles' walk.
 
-As printed, its loss is a sum of x² / 2σ², which falls for ever as the σ grow. We restore the
+It follows the thesis behind docs/method.md: Levenberg-Marquardt, on ten random velocity peaks. As
+printed there, the loss is a sum of x² / 2σ², which falls for ever as the σ grow. We restore the
 log σ that each Gaussian contributes, and so minimise the negative log-likelihood.
 """
 

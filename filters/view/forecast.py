@@ -1,4 +1,4 @@
-"""Forecasts where a viewer's view will go: the end of a navigator drag, and the next act."""
+"""Forecasts where the view will go: the end of a navigator drag, and the next pan or zoom."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""What a viewer shows, and the ways in which that may change.
+"""The forecast's two types: a `View` of the slide, and a `Move`, a pan or zoom that may follow.
 
 Screen vectors are complex numbers here, `x + y·1j` in CSS pixels: they add, turn and scale.
 """

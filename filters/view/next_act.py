@@ -1,4 +1,4 @@
-"""What a person does next: a pan, a navigator drag or a zoom, which way, and how far."""
+"""Forecasts a person's next pan, navigator drag or zoom from their habits, and learns from each."""
 
 import math
 

@@ -1,4 +1,4 @@
-// Starts the page: makes its parts, joins them, and shows what the address names.
+// Starts the page: makes its parts, joins them, and opens the slide that the URL names.
 
 import { setUpCompare } from "./compare/controls.js";
 import { Browsing } from "./list/browsing.js";

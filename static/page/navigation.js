@@ -1,4 +1,5 @@
-// Joins the address to the stage: the address says what to show, and follows what is shown.
+// Keeps the page's URL and its slides in step. It opens what the URL names, and rewrites the URL as
+// the view changes, so that bookmarks and the Back button work.
 
 import { debounced, find } from "./dom.js";
 import { fragmentFor, readAddress } from "./shell/address.js";

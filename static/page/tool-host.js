@@ -1,4 +1,4 @@
-// All that the page hands to the tools in tools/, so that they need not reach into its other parts.
+// The interface through which the tools in tools/ use the rest of the page.
 
 import { create, find, fromTemplate, setAttributes } from "./dom.js";
 import { Disclosure } from "./shell/disclosure.js";

@@ -1,4 +1,4 @@
-"""Checks a request's Host and Origin. Checks are middleware, so no route can miss one."""
+"""Middleware that refuses a request whose Host or Origin is not allowed, whatever its route."""
 
 import ipaddress
 import logging

@@ -1,4 +1,4 @@
-"""The form with which a browser trades the token for a cookie, and that cookie."""
+"""The sign-in page, which asks for the token, and the cookie that a browser gets for it."""
 
 import hmac
 import html

@@ -1,4 +1,4 @@
-"""Recognises the IIIF requests that ask for exactly one Deep Zoom tile."""
+"""Recognises an IIIF request for exactly one Deep Zoom tile, so that it can be served as one."""
 
 from typing import NamedTuple
 

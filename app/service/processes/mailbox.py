@@ -1,4 +1,4 @@
-"""What workers ask of each other: to take over a connection, and to report their metrics."""
+"""Requests between workers, over local sockets: to take over a connection, or to give metrics."""
 
 import logging
 import os

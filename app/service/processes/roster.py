@@ -1,4 +1,8 @@
-"""A table in shared memory with a row for each worker. Each writes its own row and reads all."""
+"""Decides how many workers there are and what each serves, and shares their state between them.
+
+The roster is a table in shared memory, with a row for each worker: its role, its health and its
+open sessions. A worker writes its own row and reads them all.
+"""
 
 import ctypes
 import multiprocessing

@@ -1,4 +1,4 @@
-"""HTTP answers for tiles: their priority, their cache headers and their errors."""
+"""Serves tiles over HTTP, as middleware, with their priority, cache headers and errors."""
 
 import re
 from collections.abc import Hashable

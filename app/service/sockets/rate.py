@@ -1,4 +1,4 @@
-"""A rate limit that allows for bunching."""
+"""A token bucket: a rate limit that lets a second's worth of messages come at once."""
 
 
 class TokenBucket:

@@ -1,4 +1,4 @@
-"""What crosses the tile socket. docs/plugin.md describes it."""
+"""The messages of the tile socket, `/v1/tiles`. docs/plugin.md describes them."""
 
 import json
 import struct

@@ -1,4 +1,8 @@
-"""Readers that wrap another, to obey a file's orientation or apply its profile to deep pixels."""
+"""Wrappers round a `Reader` that correct its pixels as the file asks.
+
+One turns or mirrors the image by its TIFF or EXIF orientation. The other applies the colour profile
+of an image that is served as channels, such as 16-bit RGB or greyscale.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace

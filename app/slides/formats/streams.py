@@ -1,4 +1,8 @@
-"""A stream for third-party parsers, which would take a fault of the storage for a damaged file."""
+"""A file stream for third-party parsers that tells a storage fault from a damaged file.
+
+tifffile and Pillow may swallow or reword an error of the stream. This one remembers the error, and
+raises it again once the parser is done.
+"""
 
 import io
 from collections.abc import Iterator

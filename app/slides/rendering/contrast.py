@@ -1,4 +1,8 @@
-"""The name, colour and window that each channel starts with."""
+"""Automatic contrast: each channel's first name, colour and window (its black and white points).
+
+What the file does not say is judged from samples of the pixels. Three channels that look like
+brightfield are shown as a colour picture.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Tells one slide from another by a few pieces of its files.
+"""Hashes a few pieces of a slide's files into a fingerprint of its content, for its key.
 
 Annotations and links are stored under the result, so what is hashed must never change.
 """

@@ -1,4 +1,4 @@
-"""The base of every rival: fixed settings that turn recent steps into displacements."""
+"""`Forecast`, the base class of the rivals: maps the cursor's recent steps to its next move."""
 
 from abc import abstractmethod
 from typing import Annotated

@@ -1,4 +1,5 @@
-// One run of Compare: a stock viewer beside ours, a simulated slow link for each, and their scores.
+// Compare mode shows one slide in stock OpenSeadragon and in ours, each over a simulated slow link.
+// This is one run of it: the stock viewer, the two links, and each side's blur and bytes.
 
 import { find } from "../dom.js";
 import { BlurMeter } from "../lab/blur-meter.js";

@@ -1,4 +1,4 @@
-// Chooses where Compare starts when the whole slide is in view.
+// Finds the most detailed part of the picture, on which Compare mode zooms in when it starts.
 
 /** @import { Pane } from "../viewer/pane.js" */
 

@@ -1,5 +1,5 @@
-// Reads and writes the page's links. All that is shown is named in the address's fragment, which
-// browsers keep out of server logs.
+// Reads and writes the page's address: the slides, views and channels that its URL names. They are
+// all in the fragment, after the #, which browsers keep out of server logs.
 
 /**
  * @typedef {object} View

@@ -1,4 +1,4 @@
-// The header's name and facts of the active slide, and its buttons for links and full screen.
+// The page's header: the active slide's name, size and scale, and the link and full-screen buttons.
 
 import { find } from "../dom.js";
 import { count, rounded } from "../numbers.js";

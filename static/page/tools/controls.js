@@ -1,4 +1,4 @@
-// The buttons that the tools are made of.
+// Helpers for the tools' interface: icons, buttons, and saving a file.
 
 import { create, setAttributes } from "../dom.js";
 

@@ -1,4 +1,4 @@
-// The browser's storage, for things that the tools can do without if it is full or forbidden.
+// Wraps localStorage or sessionStorage so that nothing is thrown when it is full or forbidden.
 
 /** @param {"localStorage" | "sessionStorage"} name */
 export function optionalStorage(name) {

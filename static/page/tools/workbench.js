@@ -1,5 +1,5 @@
-// What the reader is doing with annotations: the tool in hand, the selection, and each pane's set.
-// The toolbar, the prompt and the list show this state and call these methods.
+// The state of the annotation tools: the tool in use, the selection, and each pane's annotations.
+// The toolbar, the prompt and the Annotations panel show this state and call these methods.
 
 import { AnnotationSet } from "./annotation-set.js";
 import { newId, outlineOf, withProperties } from "./features.js";

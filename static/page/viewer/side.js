@@ -1,5 +1,5 @@
-// Keeps one side of the stage showing the slide that the address names: it opens the slide, says
-// why when it cannot, tries again, and notices when the file is replaced or removed.
+// Looks after the slide on one side, left or right, of the stage (stage.js). It opens the slide,
+// says why when it cannot, tries again, and notices when the file is replaced or removed.
 
 import { describeSlide } from "../shell/api.js";
 import { isDeadLink, Message } from "../shell/notices.js";

@@ -1,5 +1,5 @@
-// The panes on the page, each joined to the plug-in: one, two side by side, or one beside
-// Compare's stock viewer.
+// The stage is the area where slides are shown. It holds one pane (an OpenSeadragon viewer), two
+// side by side, or one beside Compare's stock viewer, and attaches the plug-in to ours.
 
 import { attach } from "../../plugin/index.js";
 import { Comparison } from "../compare/comparison.js";

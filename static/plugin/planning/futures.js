@@ -1,6 +1,6 @@
 /**
- * Turns every source of foresight into the same thing: future views, each with a weight.
- * The sources are the viewer's animation, the momentum of a gesture, and the forecast's moves.
+ * Lists the views that may be on screen soon, each weighted by how long it would wait for tiles.
+ * They come from the viewer's animation, the momentum of a gesture, and the service's forecast.
  */
 
 import { between, screenOffset, shifted, tileSizePx } from "./geometry.js";

@@ -1,6 +1,6 @@
 /**
- * A window of one level's tiles, which adds up how much weighted rectangles cover each tile.
- * A rectangle is written at its four corners only, and one pass then sums them all (a summed-area
+ * Adds up, for each tile in a region of one level, the weights of the future views that cover it.
+ * A view is written at its four corners only, and one pass then sums them all (a summed-area
  * table), so that hundreds of future views cost little more than one.
  */
 

@@ -1,4 +1,7 @@
-/** Remembers the last two seconds of the view's target and the cursor, to tell how they move. */
+/**
+ * Remembers the last two seconds of the view's target, which is where OpenSeadragon's animation is
+ * heading, and where the cursor last was. The planner tells from these how they are moving.
+ */
 
 import { screenOffset } from "./geometry.js";
 

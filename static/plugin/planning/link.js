@@ -1,4 +1,4 @@
-/** Measures the link from the tiles that cross it, and says how many to keep in flight. */
+/** Estimates the network's round trip and rate from downloads, and how many to keep in flight. */
 
 /** The size to expect of a tile when nothing better is known. */
 export const USUAL_TILE_BYTES = 15_000;

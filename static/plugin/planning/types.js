@@ -1,6 +1,6 @@
 /**
- * The shapes that the planner takes and gives. Two planes appear in it: *image* pixels at full
- * resolution, and *screen* CSS pixels measured from the centre of the viewer.
+ * The types that the planner takes and gives. They use two coordinate systems: *image* pixels at
+ * full resolution, and *screen* CSS pixels measured from the centre of the viewer.
  */
 
 /**

@@ -1,4 +1,4 @@
-/** Bounds what a viewer downloads on a guess after it was last used, so that it goes quiet. */
+/** Limits the bytes and the time spent on prefetching after a viewer was last used. */
 
 /** @import { Budget } from "../types.js" */
 
