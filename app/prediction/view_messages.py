@@ -47,7 +47,7 @@ class ViewMove(BaseModel):
 
 
 class ViewForecast(BaseModel):
-    """Where the view may go, through the end of this stroke and the start of the next."""
+    """Where the view may go: to the end of a navigator drag, or in the next pan or zoom."""
 
     moves: list[ViewMove] = Field(description="They do not exclude each other.")
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Service:
-    """It serves what its row of `roster` says, and needs no lifespan events to do so.
+    """Serves tiles, predictions or both, as its row of `roster` says. It needs no lifespan events.
 
     Raises `OSError` or `ValueError`, worded for the operator, if it cannot start.
     """

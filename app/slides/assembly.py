@@ -20,7 +20,7 @@ OPENSLIDE_SHARE = 1 / 16
 @dataclass(frozen=True, kw_only=True)
 class Options:
     cache_dir: Path | None = None
-    """Holds encoded tiles and copies. Without it no tile is kept, and copies go to the user's."""
+    """For tiles and copies. Without it, tiles stay in memory and copies go to the user's cache."""
     cache_disk_mb: float = 2000
     copies_mb: float = 20_000
     link_targets: Sequence[Path] = ()

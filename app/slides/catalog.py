@@ -20,7 +20,7 @@ RESCAN_WAIT_S = 0.5
 """A listing waits for a rescan that is likely to end within this time."""
 SHORT_SCAN_S = 0.05
 SEARCHED_REST_S = 5.0
-"""A search comes with each keystroke, so it starts a longer scan only this often, and goes on."""
+"""Searches come with each keystroke, so they start a slow scan only this often, and do not wait."""
 FIND_WAIT_S = 20.0
 FIND_REST_S = 2.0
 """A search for an unknown id waits for a scan that is due within this time."""

@@ -43,7 +43,7 @@ class Tiles:
         self.counts: Counter[str] = Counter()
 
     def at_once(self, listed: Listed, address: TileAddress) -> Tile | None:
-        """Give a tile that is in memory. Whatever else there is to do or say, `get` does."""
+        """Give a tile that is in memory, or None. `get` does any waiting, and raises any error."""
         slide = self._opener.recent(listed)
         if not slide or _is_on_share(slide):
             return None
@@ -113,7 +113,7 @@ class Tiles:
         self, slide: OpenSlide, address: TileAddress, priority: float, viewer: Hashable
     ) -> _Found | None:
         """Read a tile that needs no decoding, in the source's own threads."""
-        # A share is always asked there first, so that a hung one takes no decoding thread.
+        # A network share is checked in these threads, so a hung one takes no decoding thread.
         if not _is_on_share(slide) and slide.slide.needs_decoding(address):
             return None
 

@@ -20,7 +20,7 @@ def version_of(stamp: Hashable, key: str, copy: tuple[str, ...]) -> str:
 
 
 def stamp_digest(stamp: Hashable) -> str:
-    # For local files this is the whole of a version of the first release, which users have stored.
+    # Stored tile URLs may have this digest alone as their version, so its input must not change.
     spelled = repr((1, list(stamp) if isinstance(stamp, tuple) else stamp))
     return hashlib.sha256(spelled.encode()).hexdigest()[_FILE]
 

@@ -29,7 +29,7 @@ _NORMALISERS: list[float] = np.i0(
 
 
 def announcement(hover: complex) -> float:
-    """Say how much a hover announces an act, from 0 to 1."""
+    """Say, from 0 to 1, how strongly a move with the button up suggests a coming pan or zoom."""
     return 1 - 1 / (1 + (abs(hover) / RETURN_STROKE_PX) ** 2)
 
 

@@ -10,7 +10,7 @@ from .next_act import LONGEST_MOVE_PX, PAN_STRETCH, NextAct
 
 STROKE_HORIZON_MS = 500
 STROKE_CHANCE = 0.15
-"""A pixel of cursor is many of view, so the estimate of the end is seldom right to a tile."""
+"""Low: a pixel on the navigator is many on screen, so a drag's end is seldom known to a tile."""
 STROKE_SPREAD = 0.15
 STROKE_MS = 200
 """About how long a stroke that is under way has left."""

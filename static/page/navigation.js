@@ -92,7 +92,7 @@ export class Navigation extends EventTarget {
 
   /** Bring the address up to date. */
   save() {
-    // The address may already name another slide or view, whose turn has not come.
+    // The URL may have just changed, with `follow` yet to run. It must not be overwritten.
     if (location.hash !== this.#knownHash || !this.#stage.panes.length) return;
     const { isInStep: inStep } = this.#sideBySide;
     const fragment = fragmentFor({ places: this.#places(), inStep, others: this.#otherFields });

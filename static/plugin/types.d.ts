@@ -34,7 +34,7 @@ export interface PredictionOptions {
 export interface Options extends PredictionOptions {
   /** The service's base URL, which may be relative. Without it nothing is predicted. */
   service?: string | URL;
-  /** The service's access token, or the token of a signed link. */
+  /** The service's access token, or the key of a signed link. */
   token?: string;
   /** The size of the tile store. Default: 128. */
   memoryMb?: number;

@@ -107,7 +107,7 @@ class Images:
             return await library.tile(address, priority, principal, viewer)
 
         # Opening a slide can mean asking its storage for its version, which a tile is spared. Any
-        # refusal is left to the long way, which checks access before it tells of a slide's size.
+        # refusal is left to the code below, which checks access before it tells of a slide's size.
         if known := self._grids.get(slide_id):
             with suppress(InvalidRequestError, TileNotFoundError):
                 if (tile := await tile_on(known)) and tile.version == known.version:

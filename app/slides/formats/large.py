@@ -1,8 +1,8 @@
 """Images that can only be decoded whole, such as a PNG or a TIFF in one strip.
 
-Each is decoded once. A small one is kept in the memory cache. Large ones are decoded in turn, and
-kept in unnamed temporary files, since they would push each other out of the cache and be decoded
-again for every tile.
+Each is decoded once. A small one is kept in the memory cache. Large ones are decoded one at a
+time, and kept in unnamed temporary files, since they would push each other out of the cache and
+be decoded again for every tile.
 """
 
 import logging
@@ -102,7 +102,7 @@ class WholeImage:
 
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
-    # Checks are rare enough that the pool takes this thread for stalled, and starts another.
+    # With checkpoints 3 s apart, the pool takes a waiting thread for stalled, and starts another.
     while not _decoding.acquire(timeout=3):
         checkpoint()
     try:

@@ -68,7 +68,7 @@ class Source(ABC):
 
     @property
     def identity(self) -> str:
-        """Names it in signed links, whatever is served beside it, without showing its address."""
+        """Its name in signed links: the same whatever else is served, and hiding its address."""
         return local_id(self.address)
 
     @abstractmethod
@@ -89,7 +89,8 @@ class Mount(NamedTuple):
 
     source: Source
     prefixes: tuple[str, ...]
-    """What goes before its paths; then what would, beside other sources, for older ids."""
+    """The first goes before its slides' paths. The others are those that it has when more or
+    fewer sources are served, so that ids made then still open."""
 
 
 def fingerprint_of(*pieces: bytes | str) -> str:

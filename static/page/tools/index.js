@@ -29,7 +29,7 @@ const FINE_STEP_PX = 3;
 
 /** @param {ToolHost} host */
 export function setUpTools(host) {
-  // The long way round, so that it also holds from the bundle in vendor/page.
+  // This path is right both from here and from the bundle in vendor/page.
   const href = new URL("../../page/tools/tools.css", import.meta.url).href;
   document.head.append(Object.assign(create("link"), { rel: "stylesheet", href }));
   const workbench = new Workbench(host);

@@ -125,7 +125,7 @@ export class Pane {
     this.look = look;
     const image = await this.#addImage(this.slide, look);
     const { world } = this.viewer;
-    // The lowest is the last that was whole. Those between would only cost tiles.
+    // Keep the new image and the bottom one, the last that loaded fully. Others only cost tiles.
     while (world.getItemCount() > 2) world.removeItem(world.getItemAt(1));
     const dropOldLook = () => {
       if (this.image === image && world.getItemCount() > 1) world.removeItem(world.getItemAt(0));

@@ -156,7 +156,7 @@ export class Side extends EventTarget {
     let answer = await describeAgain(slide);
     let hasWaited = false;
     while (visit === this.#visit && answer instanceof ServiceError && answer.mayPass) {
-      // Of an outage or a lost sign-in, the header tells.
+      // The header already reports an outage or a lost sign-in.
       if (!answer.isOutage && answer.status !== 401) this.#notices.add(answer.message, "storage");
       await service.nextAnswer();
       answer = await describeAgain(slide);

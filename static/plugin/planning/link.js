@@ -9,7 +9,7 @@ const MIN_SLOTS = 6;
 const MAX_SLOTS = 64;
 /** The round trip is the quickest download in this period or the one before. */
 const ROUND_TRIP_PERIOD_MS = 10_000;
-/** What each download leaves of the running sums. */
+/** Each download multiplies the running sums by this, so that older ones fade. */
 const MEMORY = 0.98;
 
 export class Link {

@@ -5,7 +5,7 @@
 /** OpenSeadragon's springs close all but 1/e of the way to their target in this time. */
 export const SPRING_MS = 185;
 
-/** Guesses are worth less than this, and tiles that the view is sure to come to rest on no less. */
+/** A tile that the view is sure to rest on is worth at least this, and a guess is worth less. */
 export const CERTAIN_WORTH = 1;
 
 /**
