@@ -1,6 +1,5 @@
 """`python -m benchmarks.blur`: the command line."""
 
-import asyncio
 import json
 import shutil
 from contextlib import ExitStack
@@ -18,6 +17,7 @@ from foreslide.app.traces import TraceError
 
 from ..harness.bucket import in_delayed_bucket
 from ..harness.link import LinkShape
+from ..load.replay import run
 from .budgets import SETTINGS, SWEEP, TUNED_OVER_HTTP2, Settings, settings_for
 from .hamap import READING_S, comparison
 from .large_slide import enlarged
@@ -83,7 +83,7 @@ def main(
     sweep: Annotated[
         Path | None, Option(help="Vary each budget, and plot blur against bytes in this file.")
     ] = None,
-    at_once: Annotated[int, Option(min=1, help="Pages side by side; check `fps`.")] = 4,
+    at_once: Annotated[int, Option(min=1, help="Pages side by side; check `fps`.")] = 2,
     seed: int = 0,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -136,7 +136,7 @@ def main(
             Trial(script, *variant, service)
             for (variant, script), service in zip(product(variants, scripts), services, strict=True)
         ]
-        outcomes = asyncio.run(
+        outcomes = run(
             replay_all(trials, conditions, lambda done: log.print(f"{done}/{len(trials)}"))
         )
         if bucket:

@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
-from playwright.async_api import Browser, JSHandle, async_playwright
 
-from ..harness.chromium import find_chromium
+from ..harness.chromium import Tab, UnwatchedChromium, unwatched_chromium
 from ..harness.link import LinkShape, ShapedLink
 from .measures import Outcome, waits_until_sharp
 from .script import VIEWER_PX, Script
@@ -61,50 +60,42 @@ class Conditions:
 
 async def _load_page(
     stack: AsyncExitStack,
-    browser: Browser,
+    browser: UnwatchedChromium,
     trial: Trial,
     link: ShapedLink,
     pixel_ratio: float,
-) -> JSHandle:
+) -> Tab:
     servers = trial.servers
     service = f"http://127.0.0.1:{await stack.enter_async_context(link.to(servers.service_port))}"
     tiles = service
     if trial.transport != "own":
         port = await stack.enter_async_context(link.to(servers.nginx_ports[trial.transport]))
         tiles = f"{'https' if trial.transport == 'http2' else 'http'}://127.0.0.1:{port}"
-    context = await browser.new_context(
-        viewport={"width": int(VIEWER_PX.real), "height": int(VIEWER_PX.imag)},
-        device_scale_factor=pixel_ratio,
-        ignore_https_errors=True,
+    size = int(VIEWER_PX.real), int(VIEWER_PX.imag)
+    page = await stack.enter_async_context(browser.page(servers.page_url, *size, pixel_ratio))
+    for_page = {
+        "script": trial.script.for_page(),
+        "strategy": trial.strategy,
+        "pluggedIn": trial.plugged_in,
+        "predicts": trial.predicts,
+        "settings": dict(trial.settings),
+        "dzi": tiles + servers.dzi_path,
+        "service": service,
+    }
+    await page.evaluate(
+        f"import('./page.js').then((page) => {{ trial = page.prepare({json.dumps(for_page)}) }})"
     )
-    stack.push_async_callback(context.close)
-    page = await context.new_page()
-    await page.goto(servers.page_url)
-    return await page.evaluate_handle(
-        # Playwright's own way of passing long arrays takes seconds.
-        "async (trial) => (await import('./page.js')).prepare(JSON.parse(trial))",
-        json.dumps(
-            {
-                "script": trial.script.for_page(),
-                "strategy": trial.strategy,
-                "pluggedIn": trial.plugged_in,
-                "predicts": trial.predicts,
-                "settings": dict(trial.settings),
-                "dzi": tiles + servers.dzi_path,
-                "service": service,
-            }
-        ),
-    )
+    return page
 
 
-async def _play(page: JSHandle, script: Script, link: ShapedLink) -> Any:
+async def _play(page: Tab, script: Script, link: ShapedLink) -> Any:
     async with asyncio.timeout(OPEN_TIMEOUT_S):
-        await page.evaluate("(page) => page.open()")
+        await page.evaluate("trial.open()")
         carried = -1
         while not script.cold and carried != link.down.bytes:
             carried = link.down.bytes
             await asyncio.sleep(QUIET_S)
-    return json.loads(await page.evaluate("(page) => page.replay().then(JSON.stringify)"))
+    return await page.evaluate("trial.replay()")
 
 
 def _check(trial: Trial, seen: Mapping[str, Any]) -> None:
@@ -150,21 +141,17 @@ async def replay_all(
         )
 
     outcomes: list[Outcome] = []
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=find_chromium())
+    async with unwatched_chromium() as browser:
         for first in range(0, len(trials), conditions.at_once):
             batch = trials[first : first + conditions.at_once]
             shared = ShapedLink(conditions.link) if conditions.shared_link else None
             links = [ShapedLink(conditions.link, shared) for _ in batch]
             async with AsyncExitStack() as stack:
-                pages = await asyncio.gather(
-                    *(
-                        _load_page(stack, browser, trial, link, conditions.pixel_ratio)
-                        for trial, link in zip(batch, links, strict=True)
-                    )
-                )
+                pages = [
+                    await _load_page(stack, browser, trial, link, conditions.pixel_ratio)
+                    for trial, link in zip(batch, links, strict=True)
+                ]
                 seen = await asyncio.gather(*map(_play, pages, (t.script for t in batch), links))
             outcomes += map(outcome, batch, seen, links)
             progress(len(outcomes))
-        await browser.close()
     return outcomes

@@ -1,6 +1,7 @@
 /** Merges what the planners want with what the viewers ask for into one order of downloads. */
 
 import * as internals from "../viewer/internals.js";
+import { CERTAIN_WORTH } from "../planning/tuning.js";
 import { isReusable } from "./store.js";
 
 /**
@@ -15,8 +16,6 @@ import { isReusable } from "./store.js";
 /** The viewer asks for coarser levels until sharp tiles are drawn, which takes a few frames. */
 const SETTLED_AFTER_FRAMES = 10;
 const EARLY_LOADS_PER_FRAME = 4;
-/** A planner gives at least this to a tile that is sure to be seen. */
-const CERTAIN_WORTH = 1;
 
 export class Demand {
   /** @type {Plan[]} */
