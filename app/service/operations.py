@@ -108,7 +108,7 @@ def operations_router(
         ready, grant = is_ready(), grant_of(request.scope)
         # While some workers still wait for the compiler, name their stand-in.
         row = min(roster.predictors, key=lambda row: row.compiled, default=None)
-        problems = [row.recording_problem for row in roster.predictors]
+        problem = roster.recording_problem
         is_refused = origin and not is_trusted_origin(origin, request, settings)
         link = grant.link
         return Status(
@@ -117,9 +117,8 @@ def operations_router(
             model=ServedModel(name=row.model_name.decode(), version=row.model_version.decode())
             if row
             else None,
-            # One worker that records is reason enough for the page to tell its user.
-            recording=settings.record is not None and not all(problems),
-            recording_problem=max(problems, default=b"").decode() or None,
+            recording=bool(settings.record and roster.predictors and not problem),
+            recording_problem=problem,
             ready=ready,
             workers=len(roster.rows),
             user=grant.principal.user,

@@ -47,7 +47,9 @@ class PredictionService:
         row.predictor = stored(self._predictions.in_use)
         row.model_name = stored(self._model_name)
         row.model_version = stored(self._model_version)
-        row.recording_problem = stored((self._recorder and self._recorder.problem) or "")
+        if self._recorder:
+            row.recording_problem = stored(self._recorder.problem or "")
+            row.recording_tried_at = self._recorder.tried_at
         row.answering = self._predictions.warm.is_set()
         row.compiled = is_compiled
 

@@ -7,6 +7,7 @@ import logging
 import secrets
 import tempfile
 import threading
+import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -69,7 +70,7 @@ class Recorder:
     """Appends sessions to files in `directory` without ever making the caller wait for the disk.
 
     What the disk cannot take is dropped and counted in `dropped`. While that goes on, `problem`
-    says why; otherwise it is None.
+    says why; otherwise it is None. `tried_at` is the monotonic time at which that was last seen.
     """
 
     def __init__(self, directory: Path) -> None:
@@ -77,6 +78,7 @@ class Recorder:
         tempfile.TemporaryFile(dir=directory).close()  # Fail at start-up if it is read-only.
         self.dropped = 0
         self.problem: str | None = None
+        self.tried_at = 0.0
         self._directory = directory
         self._lock = threading.Lock()
         self._pending: dict[_RecordingFile, list[tuple[bytes, bytes]]] = {}
@@ -126,7 +128,7 @@ class Recorder:
             logger.warning("Recording is losing samples: %s", problem)
         elif self.problem and not problem:
             logger.info("Recording works again")
-        self.problem = problem
+        self.problem, self.tried_at = problem, time.monotonic()
 
 
 class SessionRecording:

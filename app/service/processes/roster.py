@@ -35,6 +35,7 @@ class Row(ctypes.Structure):
         ("model_name", ctypes.c_char * _TEXT_BYTES),
         ("model_version", ctypes.c_char * _TEXT_BYTES),
         ("recording_problem", ctypes.c_char * _TEXT_BYTES),
+        ("recording_tried_at", ctypes.c_double),
         ("failure", ctypes.c_char * _TEXT_BYTES),
     )
     predicts: bool
@@ -55,6 +56,7 @@ class Row(ctypes.Structure):
     model_name: bytes
     model_version: bytes
     recording_problem: bytes
+    recording_tried_at: float
     failure: bytes
     """Why the worker cannot start."""
 
@@ -90,13 +92,15 @@ class Roster:
     def plan(cls, settings: Settings, cores: int) -> Self:
         """Decide how many workers there are, and what each one does."""
         has_both = not (settings.predict_only or settings.tiles_only)
-        count = settings.workers or max(min(cores, _MAX_DEFAULT_WORKERS), 2 if has_both else 1)
+        # With one to spare, predictions can use two cores even on a machine that has only two.
+        count = settings.workers or min(cores, _MAX_DEFAULT_WORKERS) + has_both
+        predicting = 1 if count < 3 else max((count + 1) // 3, 2)
         rows: Sequence[Row] = (
             multiprocessing.RawArray(Row, count) if count > 1 else [Row()]  # type: ignore[assignment]
         )
         for index, row in enumerate(rows):
             if has_both and count > 1:
-                row.predicts = index < (count + 1) // 3
+                row.predicts = index < predicting
                 row.serves_tiles = not row.predicts
             else:
                 row.predicts, row.serves_tiles = not settings.tiles_only, not settings.predict_only
@@ -109,6 +113,12 @@ class Roster:
     @property
     def predictors(self) -> list[Row]:
         return [row for row in self.rows if row.predicts]
+
+    @property
+    def recording_problem(self) -> str | None:
+        """Why sessions cannot be recorded. All write to one folder, so the latest try tells."""
+        latest = max(self.predictors, key=lambda row: row.recording_tried_at, default=self.own)
+        return latest.recording_problem.decode() or None
 
     @property
     def tile_workers(self) -> int:

@@ -43,6 +43,8 @@ _REPORT_INTERVAL_S = 0.25
 _RESTART_PAUSE_S = 2.0
 # A thread that holds the interpreter delays the event loop by this long.
 _THREAD_SWITCH_S = 0.001
+# Where cores are short, tiles give way to predictions, which are useless once late.
+_TILE_NICENESS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -97,6 +99,8 @@ class Worker:
     def _become_child(self, folder: Path) -> None:
         configure_logging(self._settings.log_level, as_json=self._settings.log_format == "json")
         faulthandler.enable()  # A crash inside a codec then says where it happened.
+        if self._roster.predictors and not self._roster.own.predicts and sys.platform != "win32":
+            os.nice(_TILE_NICENESS)  # Threads started from here on inherit it.
         threading.Thread(target=_exit_with_parent, args=[folder], daemon=True).start()
 
     def _fail(self, reason: str) -> NoReturn:

@@ -55,8 +55,9 @@ def get_tile(socket):
     ("options", "cores", "kinds"),
     [
         ({}, 1, "pt"),
-        ({}, 4, "pttt"),
-        ({}, 64, "pppttttt"),
+        ({}, 2, "ppt"),
+        ({}, 4, "ppttt"),
+        ({}, 64, "ppptttttt"),
         ({"workers": 1}, 4, "b"),
         ({"predict_only": True}, 2, "pp"),
         ({"tiles_only": True}, 1, "t"),
