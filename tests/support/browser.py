@@ -1,26 +1,24 @@
 """Real Chromium, driven by Playwright."""
 
 import os
-import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-# The shell comes first: the full browser spends a second of CPU on each new window's toolbar.
-NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
+from benchmarks.harness.chromium import find_chromium
+
 TIMEOUT_MS = 60_000
 
 _running = []
 
 
 def _executable(playwright):
-    if chosen := os.environ.get("CHROMIUM"):
-        return chosen
-    for candidate in (*map(shutil.which, NAMES), playwright.chromium.executable_path):
-        if candidate and Path(candidate).exists():
-            return candidate
+    if found := find_chromium():
+        return found
+    if Path(playwright.chromium.executable_path).exists():
+        return playwright.chromium.executable_path
     message = "No Chromium: put it on PATH, set CHROMIUM, or run `playwright install chromium`"
     if os.environ.get("CI") or os.environ.get("FORESLIDE_TEST_NO_SKIP"):
         pytest.fail(message)
