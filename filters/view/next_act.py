@@ -67,9 +67,11 @@ class NextAct:
         self._add_pans(moves, pans, math.exp(habits["log_pan_px"]), last_pan, return_stroke)
         self._add_pans(moves, on_navigator, self.navigator_px(zoom), last_pan, 0j)
         self._add_zooms(moves, zooms_in, 1, cursor)
-        # Whoever opens a slide already magnified has come to see that field, and may never zoom.
         if last_octaves:
             self._add_zooms(moves, zooms_out, -1, cursor)
+        elif not self._has_acted:
+            # Whoever opens a slide already magnified may look round it first, or may never zoom.
+            self._add_zooms(moves, min(zooms_out, LEAST_CHANCE), -1, cursor)
         return moves
 
     def navigator_px(self, zoom: float) -> float:

@@ -114,6 +114,13 @@ def test_the_next_zoom_is_made_as_the_last_ones_were(about, steps, shift):
     assert zoom.stretch <= 0.2
 
 
+def test_a_slide_that_opens_magnified_may_be_zoomed_out_of_first():
+    viewer = Viewer(zoom=0.5)
+    assert viewer.chance_of_zoom(-1) == 0.03
+    viewer.pan(300)
+    assert viewer.chance_of_zoom(-1) == 0
+
+
 def test_zooms_are_no_longer_expected_of_someone_who_only_pans():
     viewer = Viewer(zoom=0.1)
     viewer.zoom(2)
