@@ -1,6 +1,7 @@
 /** The planner that knows the future. Its blur is a floor for any planner on the same link. */
 
-import { shareShown, tileKey, tilesInView } from "../../static/plugin/planning/geometry.js";
+import { tileKey } from "../../static/plugin/planning/geometry.js";
+import { shareShown, tilesInView } from "./placed-tiles.js";
 
 /** @import { PlannedTile, Pyramid, Situation, View } from "../../static/plugin/planning/types.js" */
 

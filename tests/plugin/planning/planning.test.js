@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
+import { tilesInView } from "../../../benchmarks/blur/placed-tiles.js";
 import {
   between,
   keyAt,
   screenOffset,
   shifted,
-  tilesInView,
 } from "../../../static/plugin/planning/geometry.js";
 import { Planner } from "../../../static/plugin/planning/planner.js";
 import {
