@@ -69,7 +69,7 @@ class NextAct:
         self._add_zooms(moves, zooms_in, 1, cursor)
         if last_octaves:
             self._add_zooms(moves, zooms_out, -1, cursor)
-        elif not self._has_acted:
+        elif not (self._has_acted or under_way):
             # Whoever opens a slide already magnified may look round it first, or may never zoom.
             self._add_zooms(moves, min(zooms_out, LEAST_CHANCE), -1, cursor)
         return moves
