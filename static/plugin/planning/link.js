@@ -5,6 +5,11 @@ export const USUAL_TILE_BYTES = 15_000;
 
 /** Requests beyond those that fill the link wait where they can be neither reordered nor dropped. */
 const QUEUE_MS = 60;
+/**
+ * No network takes longer than a satellite does, so the rest of a longer round trip is a queue.
+ * Viewers that share a link and each sent more to cover it would only make it longer.
+ */
+const LONGEST_ROUND_TRIP_MS = 600;
 const MIN_SLOTS = 6;
 const MAX_SLOTS = 64;
 /** The round trip is the quickest download in this period or the one before. */
@@ -57,7 +62,9 @@ export class Link {
   /** How many downloads keep the link full with only a short queue. */
   get slots() {
     const tilesPerMs = this.bytesPerMs / this.tileBytes;
-    const slots = Math.ceil(tilesPerMs * (this.roundTripMs + QUEUE_MS));
+    const slots = Math.ceil(
+      tilesPerMs * (Math.min(this.roundTripMs, LONGEST_ROUND_TRIP_MS) + QUEUE_MS),
+    );
     return Math.min(Math.max(slots, MIN_SLOTS), MAX_SLOTS);
   }
 }

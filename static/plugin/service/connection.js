@@ -10,7 +10,8 @@ const FIRST_RETRY_MS = 150;
 const LONGEST_RETRY_MS = 5000;
 const CONNECT_TIMEOUT_MS = 5000;
 const WATCH_STEP_MS = 250;
-const FIRST_PATIENCE_MS = 1000;
+/** On a link that others have filled, a live socket can be silent for seconds. */
+const FIRST_PATIENCE_MS = 4000;
 const LONGEST_PATIENCE_MS = 20000;
 /** Close codes by which the service reports a fault, a limit or its shutdown begin here. */
 const FIRST_FAULT_CODE = 1007;

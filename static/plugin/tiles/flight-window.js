@@ -21,11 +21,16 @@ const PACING_GAIN = 1.25;
 const PATH_QUEUE_MS = 60;
 /** A wait shorter than a frame cannot be seen, so it is allowed however quick a tile is. */
 const FRAME_MS = 16;
+/**
+ * A guess may wait this many allowed queues, or fewer just after a queue was seen. Both are over 1,
+ * since the service's work and the page's frames add up to a frame to every wait.
+ */
+const WAITS = { usual: 2, cautious: 1.25 };
 const FIRST_GUESS_SLOTS = 16;
 /** Only a wait that lasts this long is a queue. One slow tile or one long frame is not. */
-const STANDING_MS = 40;
+const STANDING_MS = 20;
 /** Giving up a little more than the queue accounts for lets it drain. */
-const BACK_OFF = 0.8;
+const BACK_OFF = 0.7;
 /** For this long after a queue was seen, guesses grow slowly and accept less of a wait. */
 const CAUTION_MS = 4000;
 const CAUTIOUS_SLOTS_PER_ROUND_TRIP = 0.5;
@@ -123,7 +128,7 @@ export class FlightWindow {
     const waitMs = at - sentAt - roundTripMs - bytes / bytesPerMs;
     const slots = Math.min(this.#guessSlots, this.#fillingSlots);
     const isCautious = at - this.#shrunkAt < CAUTION_MS;
-    if (waitMs <= this.#allowedQueueMs * (isCautious ? 0.5 : 2)) {
+    if (waitMs <= this.#allowedQueueMs * (isCautious ? WAITS.cautious : WAITS.usual)) {
       this.#guessSlots = slots + (isCautious ? CAUTIOUS_SLOTS_PER_ROUND_TRIP / slots : 1);
       this.#queue = NO_QUEUE;
     } else if (sentAt > this.#shrunkAt && !isBehindOwn) {

@@ -43,6 +43,12 @@ test("follows a link that gets worse", () => {
   near(link.bytesPerMs, 500);
 });
 
+test("a queue that others keep full does not call for more requests", () => {
+  const far = exercise(new Link(), { roundTripMs: 600, bytesPerMs: 250 });
+  const queued = exercise(new Link(), { roundTripMs: 4000, bytesPerMs: 250 });
+  assert.deepEqual([far.slots, queued.slots], [17, 17]);
+});
+
 test("the budget stays within bounds when tiles come from a cache, or crawl", () => {
   const cached = exercise(new Link(), { roundTripMs: 0, bytesPerMs: Infinity, bursts: 5000 });
   assert.equal(cached.slots, 64);

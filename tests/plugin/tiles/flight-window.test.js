@@ -10,19 +10,24 @@ const FIRST_VIEW_TILES = 40;
 const [WARM_UP_MS, END_MS] = [20_000, 60_000];
 
 /** Give the share of the link used, and the queue that a visible tile would meet, in tiles. */
-function simulate({ viewers, roundTripMs, mbitPerSecond }) {
+function simulate({ viewers, roundTripMs, mbitPerSecond, jitterMs = 0 }) {
   const bytesPerMs = mbitPerSecond * 125;
   const windows = Array.from({ length: viewers }, () => new FlightWindow(Infinity));
   const [travelling, queues] = [[], []];
   let [freeAt, busyMs, sent] = [0, 0, 0];
   const send = (window, need, now) => {
-    // Sizes cycle between half and one and a half times the usual.
-    const bytes = TILE_BYTES * (0.5 + ((sent++ * 0.618) % 1));
+    // Sizes cycle between half and one and a half times the usual. A tile of glass comes at once.
+    const isGlass = ++sent % 97 === 0;
+    const bytes = TILE_BYTES * (isGlass ? 0.08 : 0.5 + ((sent * 0.618) % 1));
+    const lateMs = isGlass ? 0 : jitterMs * (0.4 + 0.6 * ((sent * 0.414) % 1));
     freeAt = Math.max(freeAt, now) + bytes / bytesPerMs;
     if (now >= WARM_UP_MS) busyMs += bytes / bytesPerMs;
-    travelling.push({ at: freeAt + roundTripMs, bytes, close: window.open(need, now) });
+    travelling.push({ at: freeAt + roundTripMs + lateMs, bytes, close: window.open(need, now) });
   };
   for (let now = 0; now < END_MS; now += 2) {
+    // Somebody else's download passes once.
+    const isShared = jitterMs && now >= WARM_UP_MS && now < WARM_UP_MS + 600;
+    if (isShared) freeAt = Math.max(freeAt, now) + 2;
     while (travelling[0]?.at <= now) {
       const { close, bytes } = travelling.shift();
       close({ kind: "arrived", bytes }, now);
@@ -43,12 +48,13 @@ for (const [link, mostTiles] of [
   [{ viewers: 1, roundTripMs: 200, mbitPerSecond: 10 }, 1.5],
   [{ viewers: 1, roundTripMs: 200, mbitPerSecond: 2 }, 1.5],
   [{ viewers: 1, roundTripMs: 40, mbitPerSecond: 10 }, 1.5],
+  [{ viewers: 1, roundTripMs: 200, mbitPerSecond: 10, jitterMs: 14 }, 2],
   [{ viewers: 5, roundTripMs: 200, mbitPerSecond: 10 }, 2],
 ]) {
   test(`guesses use the link and leave a short queue: ${JSON.stringify(link)}`, (context) => {
     const { used, meanQueue } = simulate(link);
 
     context.diagnostic(`used ${used.toFixed(2)}, queue ${meanQueue.toFixed(2)} tiles`);
-    assert.ok(used > 0.8 && meanQueue < mostTiles);
+    assert.ok(used > 0.85 && meanQueue < mostTiles);
   });
 }

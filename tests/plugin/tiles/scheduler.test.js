@@ -193,6 +193,8 @@ test("a silent socket is dropped, and one that answers pings is not", async () =
   assert.deepEqual([rig.sockets.length, rig.httpJobs.length], [1, 0]);
 
   rig.socket.answersPings = false;
+  await rig.wait(3000);
+  assert.equal(rig.sockets.length, 1, "a busy link may hold a reply up for this long");
   await rig.wait(2000);
 
   assert.deepEqual([rig.sockets.length, rig.httpJobs.length], [2, 1]);
