@@ -9,6 +9,7 @@ import argparse
 import io
 import json
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -114,8 +115,17 @@ def install_peers(folder: Path) -> Path:
     return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
-def measure(case: Case, servers: dict[str, Server], folder: Path, seconds: float) -> dict[str, Any]:
+def drop_from_system_cache(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())  # Pages that are not yet written cannot be dropped.
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def measure(
+    case: Case, servers: dict[str, Server], folder: Path, seconds: float, *, cold: bool = False
+) -> dict[str, Any]:
     """Let the servers take turns. Opening a file is not timed; all work on its pixels is."""
+    prepare = drop_from_system_cache if cold else Path.read_bytes
     excluded = warm_up(case, servers)
     running = {name: server for name, server in servers.items() if name not in excluded}
     tiles, cpu = dict.fromkeys(running, 0), dict.fromkeys(running, 0.0)
@@ -123,7 +133,7 @@ def measure(case: Case, servers: dict[str, Server], folder: Path, seconds: float
         for name, server in running.items():
             # Or whoever goes first would pay for the disk, and spare the rest.
             for file in {file for file, _, _ in requests}:
-                (folder / file).read_bytes()
+                prepare(folder / file)
             served, taken = server.time(case, requests, seconds)
             tiles[name] += served
             cpu[name] += taken
@@ -213,6 +223,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=1.0, help="the most for one server's turn")
     parser.add_argument("--peer-python", type=Path, help="default: install the peers with uv")
+    parser.add_argument("--cold", action="store_true", help="read the files from the disk (Linux)")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with ExitStack() as stack:
@@ -226,7 +237,9 @@ def main() -> None:
             servers = {OURS: running.enter_context(our_server(folder))}
             for peer in (DEEPZOOM, *LARGE_IMAGE, NO_WORK):
                 servers[peer] = running.enter_context(peer_server(python, peer, folder))
-            results = [measure(case, servers, folder, options.seconds) for case in cases]
+            results = [
+                measure(case, servers, folder, options.seconds, cold=options.cold) for case in cases
+            ]
         slow = [case for case in cases if (case.work, case.below) == (RE_ENCODED, 0)]
         restarts = [measure_restart(case, folder, scratch / "cache") for case in slow]
     if options.json:
