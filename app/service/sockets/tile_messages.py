@@ -27,6 +27,7 @@ class Tiles(_Message):
     get: list[TileRequest] = Field(default=[], max_length=MAX_REQUESTS)
     promote: list[RequestId] = []
     cancel: list[RequestId] = []
+    timed: bool = False
 
 
 class Ping(_Message):

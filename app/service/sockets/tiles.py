@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from time import monotonic
 
 from pydantic import ValidationError
 
@@ -59,6 +60,8 @@ def tile_socket(
 class _Order:
     url: str
     priority: float
+    timed_from: float | None
+    """When it came, if the client asked how long its tile took."""
     task: asyncio.Task[None] | None = None
     reply: bytes | str | None = None
 
@@ -88,7 +91,7 @@ class _Conversation:
             await self._peer.send(messages.PONG)
             return
         for request in message.get:
-            await self._accept(request)
+            await self._accept(request, monotonic() if message.timed else None)
         for request_id in message.promote:
             self._promote(request_id)
         for request_id in message.cancel:
@@ -110,7 +113,7 @@ class _Conversation:
                 self._reply_is_ready.clear()
                 await self._reply_is_ready.wait()
 
-    async def _accept(self, request: messages.TileRequest) -> None:
+    async def _accept(self, request: messages.TileRequest, timed_from: float | None) -> None:
         if request.id in self._orders:
             reason = f"request {request.id} is still unanswered"
             await self._peer.send(messages.error(None, 400, "duplicate_id", reason))
@@ -118,7 +121,7 @@ class _Conversation:
             reason = f"at most {messages.MAX_REQUESTS} requests may be unanswered"
             await self._peer.send(messages.error(request.id, 429, "too_many_requests", reason))
         else:
-            order = self._orders[request.id] = _Order(request.url, request.priority)
+            order = self._orders[request.id] = _Order(request.url, request.priority, timed_from)
             order.task = self._tasks.create_task(self._fetch(request.id, order))
 
     def _promote(self, request_id: int) -> None:
@@ -143,7 +146,10 @@ class _Conversation:
         except SlideError as error:
             self._answer(order, messages.error(request_id, error.status, error.code, str(error)))
         else:
-            self._answer(order, messages.tile_frame(request_id, tile.media_type, tile.data))
+            media_type = tile.media_type
+            if order.timed_from is not None:
+                media_type += f";took={1000 * (monotonic() - order.timed_from):.0f}"
+            self._answer(order, messages.tile_frame(request_id, media_type, tile.data))
 
     def _answer(self, order: _Order, reply: bytes | str) -> None:
         order.reply = reply

@@ -21,14 +21,15 @@ export class Link {
   #quickest = { period: -Infinity, now: Infinity, before: Infinity };
   #lastArrival = -Infinity;
   // The sums start as if four tiles had come at 20 Mbit/s.
-  #all = { tiles: 4, bytes: 4 * USUAL_TILE_BYTES };
+  #all = { tiles: 4, bytes: 4 * USUAL_TILE_BYTES, serviceMs: 0 };
   #backToBack = { bytes: 4 * USUAL_TILE_BYTES, ms: 24 };
 
   /**
    * Notes a finished download.
-   * @param {{bytes: number, sentAt: number, at: number}} download Times are in ms.
+   * @param {{bytes: number, sentAt: number, at: number, serviceMs?: number}} download Times are in ms.
+   *   `sentAt` is later than the request by `serviceMs`, the time that the service took.
    */
-  delivered({ bytes, sentAt, at }) {
+  delivered({ bytes, sentAt, at, serviceMs = 0 }) {
     const quickest = this.#quickest;
     if (at - quickest.period > ROUND_TRIP_PERIOD_MS) {
       this.#quickest = { period: at, now: Infinity, before: quickest.now };
@@ -37,6 +38,7 @@ export class Link {
 
     this.#all.tiles = this.#all.tiles * MEMORY + 1;
     this.#all.bytes = this.#all.bytes * MEMORY + bytes;
+    this.#all.serviceMs = this.#all.serviceMs * MEMORY + serviceMs;
     // Only a tile that had to wait behind the last one shows how fast the link is.
     if (sentAt + this.roundTripMs <= this.#lastArrival) {
       this.#backToBack.bytes = this.#backToBack.bytes * MEMORY + bytes;
@@ -48,6 +50,11 @@ export class Link {
   get roundTripMs() {
     const quickest = Math.min(this.#quickest.now, this.#quickest.before);
     return quickest === Infinity ? 100 : quickest;
+  }
+
+  /** The round trip and the service's usual time together. */
+  get replyMs() {
+    return this.roundTripMs + this.#all.serviceMs / this.#all.tiles;
   }
 
   get bytesPerMs() {
@@ -63,7 +70,7 @@ export class Link {
   get slots() {
     const tilesPerMs = this.bytesPerMs / this.tileBytes;
     const slots = Math.ceil(
-      tilesPerMs * (Math.min(this.roundTripMs, LONGEST_ROUND_TRIP_MS) + QUEUE_MS),
+      tilesPerMs * (Math.min(this.replyMs, LONGEST_ROUND_TRIP_MS) + QUEUE_MS),
     );
     return Math.min(Math.max(slots, MIN_SLOTS), MAX_SLOTS);
   }

@@ -108,6 +108,7 @@ export class TileSocket {
         get: get.splice(0, REQUESTS_PER_MESSAGE),
         promote: promote.splice(0),
         cancel: cancel.splice(0),
+        timed: true,
       });
     }
   }
@@ -120,10 +121,17 @@ export class TileSocket {
   #receiveTile(frame) {
     const bytes = new Uint8Array(frame);
     const start = ID_BYTES + 1 + bytes[ID_BYTES];
-    const type = String.fromCharCode(...bytes.subarray(ID_BYTES + 1, start));
+    const [type, took] = String.fromCharCode(...bytes.subarray(ID_BYTES + 1, start)).split(
+      ";took=",
+    );
     const payload = { encoded: { bytes: bytes.subarray(start), type } };
     const id = new DataView(frame).getUint32(0);
-    this.#settle(id, { kind: "arrived", payload, bytes: bytes.length });
+    this.#settle(id, {
+      kind: "arrived",
+      payload,
+      bytes: bytes.length,
+      serviceMs: Number(took ?? 0),
+    });
   }
 
   /** @param {any} message */

@@ -14,6 +14,7 @@ import { loaderOf } from "../viewer/source-hooks.js";
  * @property {"arrived"} kind
  * @property {import("./store.js").Payload} payload
  * @property {number} [bytes] Unknown for an <img>.
+ * @property {number} [serviceMs] How long the service took to get the tile, if it says.
  *
  * @typedef {object} Failure
  * @property {"failed"} kind

@@ -86,10 +86,12 @@ export class FlightWindow {
     this.#guessesInFlight += guesses;
     return (outcome, at) => {
       if (outcome.kind === "arrived") {
-        const bytes = outcome.bytes ?? this.link.tileBytes;
+        const { bytes = this.link.tileBytes, serviceMs = 0 } = outcome;
+        // A wait for storage or for decoding is no queue on the link.
+        const download = { bytes, sentAt: sentAt + serviceMs, at, serviceMs };
         this.#ceiling += 1;
-        this.link.delivered({ bytes, sentAt, at });
-        if (need === "guess") this.#adaptGuessSlots({ bytes, sentAt, at }, isBehindOwn);
+        this.link.delivered(download);
+        if (need === "guess") this.#adaptGuessSlots(download, isBehindOwn);
       }
       this.#inFlight -= 1;
       this.#guessesInFlight -= guesses;
@@ -106,7 +108,7 @@ export class FlightWindow {
 
   /** How many downloads just fill the link. */
   get #fillingSlots() {
-    return Math.round(Math.max(this.link.roundTripMs, FRAME_MS) / this.#tileMs + 0.5);
+    return Math.round(Math.max(this.link.replyMs, FRAME_MS) / this.#tileMs + 0.5);
   }
 
   /** @param {Need} need */

@@ -10,7 +10,7 @@ const FIRST_VIEW_TILES = 40;
 const [WARM_UP_MS, END_MS] = [20_000, 60_000];
 
 /** Give the share of the link used, and the queue that a visible tile would meet, in tiles. */
-function simulate({ viewers, roundTripMs, mbitPerSecond, jitterMs = 0 }) {
+function simulate({ viewers, roundTripMs, mbitPerSecond, jitterMs = 0, storageMs = 0 }) {
   const bytesPerMs = mbitPerSecond * 125;
   const windows = Array.from({ length: viewers }, () => new FlightWindow(Infinity));
   const [travelling, queues] = [[], []];
@@ -20,17 +20,23 @@ function simulate({ viewers, roundTripMs, mbitPerSecond, jitterMs = 0 }) {
     const isGlass = ++sent % 97 === 0;
     const bytes = TILE_BYTES * (isGlass ? 0.08 : 0.5 + ((sent * 0.618) % 1));
     const lateMs = isGlass ? 0 : jitterMs * (0.4 + 0.6 * ((sent * 0.414) % 1));
-    freeAt = Math.max(freeAt, now) + bytes / bytesPerMs;
+    const serviceMs = isGlass ? 0 : storageMs;
+    freeAt = Math.max(freeAt, now + serviceMs) + bytes / bytesPerMs;
     if (now >= WARM_UP_MS) busyMs += bytes / bytesPerMs;
-    travelling.push({ at: freeAt + roundTripMs + lateMs, bytes, close: window.open(need, now) });
+    travelling.push({
+      at: freeAt + roundTripMs + lateMs,
+      bytes,
+      serviceMs,
+      close: window.open(need, now),
+    });
   };
   for (let now = 0; now < END_MS; now += 2) {
     // Somebody else's download passes once.
     const isShared = jitterMs && now >= WARM_UP_MS && now < WARM_UP_MS + 600;
     if (isShared) freeAt = Math.max(freeAt, now) + 2;
     while (travelling[0]?.at <= now) {
-      const { close, bytes } = travelling.shift();
-      close({ kind: "arrived", bytes }, now);
+      const { close, bytes, serviceMs } = travelling.shift();
+      close({ kind: "arrived", bytes, serviceMs }, now);
     }
     for (const [index, window] of windows.entries()) {
       if (now === index * 1000) {
@@ -38,7 +44,8 @@ function simulate({ viewers, roundTripMs, mbitPerSecond, jitterMs = 0 }) {
       }
       while (now > index * 1000 && window.waitMs("guess", now) === 0) send(window, "guess", now);
     }
-    if (now >= WARM_UP_MS) queues.push((Math.max(freeAt - now, 0) * bytesPerMs) / TILE_BYTES);
+    if (now >= WARM_UP_MS)
+      queues.push((Math.max(freeAt - now - storageMs, 0) * bytesPerMs) / TILE_BYTES);
   }
   const meanQueue = queues.reduce((sum, queue) => sum + queue) / queues.length;
   return { used: busyMs / (END_MS - WARM_UP_MS), meanQueue };
@@ -49,6 +56,7 @@ for (const [link, mostTiles] of [
   [{ viewers: 1, roundTripMs: 200, mbitPerSecond: 2 }, 1.5],
   [{ viewers: 1, roundTripMs: 40, mbitPerSecond: 10 }, 1.5],
   [{ viewers: 1, roundTripMs: 200, mbitPerSecond: 10, jitterMs: 14 }, 2],
+  [{ viewers: 1, roundTripMs: 200, mbitPerSecond: 10, storageMs: 70 }, 1.5],
   [{ viewers: 5, roundTripMs: 200, mbitPerSecond: 10 }, 2],
 ]) {
   test(`guesses use the link and leave a short queue: ${JSON.stringify(link)}`, (context) => {

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import httpx
 import pytest
@@ -51,6 +52,13 @@ def test_a_tile_is_the_one_that_http_serves(socket, service, url):
     assert replies(socket, 1) == [
         {"type": "tile", "id": 2**32 - 1, "media_type": "image/jpeg", "data": over_http.content}
     ]
+
+
+def test_a_timed_request_is_told_how_long_its_tile_took(socket, url):
+    socket.send(tiles((1, url("12/3_5")), timed=True))
+
+    (reply,) = replies(socket, 1)
+    assert re.fullmatch(r"image/jpeg;took=\d+", reply["media_type"])
 
 
 def test_a_bad_request_spoils_only_itself(socket, url):
