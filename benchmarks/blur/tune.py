@@ -98,7 +98,7 @@ def main(
     link: str = "200ms,10Mbit",
     pixel_ratio: float = 1,
     viewers: Annotated[int, Option(min=1, help="How many share each link.")] = 1,
-    return_strokes: float | None = None,
+    return_strokes: Annotated[float | None, Option(min=0, max=100, help="A percentage.")] = None,
     predictor: str = "sir",
 ) -> None:
     """Print each strategy's blur, softness, bytes and time until sharp, as ratios to ring's."""
@@ -116,7 +116,7 @@ def main(
                     seconds,
                     DEFAULT_ZOOM,
                     0,
-                    return_strokes=return_strokes,
+                    return_strokes=None if return_strokes is None else return_strokes / 100,
                     reader=index,
                 )
                 for index, hand in enumerate(hands)
