@@ -50,7 +50,7 @@ SWEEP: dict[str, list[Settings]] = {
         {**_hover(0, 0.2, 1.6, 0.46), **_VELOCITY, **_levels(1, 0.6, 0.95, 0.6)},
         {**_hover(0.5, 1, 2.4, 0.9), **_VELOCITY, **_levels(1.2, 0.8, 1.4, 1)},
     ],
-    "foreslide": [{"price": 0.3}, {}, {"price": 0.012}],
+    "foreslide": [{"price": 0.33}, {}, {"price": 0.012}],
 }
 
 # The second of each sweep is the strategy's usual setting.

@@ -12,7 +12,7 @@ export const CERTAIN_WORTH = 1;
  * The price of each budget: the least loss, in viewport-seconds, that a megabyte must save.
  * @type {Record<Budget, number>}
  */
-export const PRICES = { thrifty: 0.3, balanced: 0.065, generous: 0.012 };
+export const PRICES = { thrifty: 0.33, balanced: 0.08, generous: 0.012 };
 
 export const TUNING = {
   /** What it costs to show any level but the right one, in octaves of softness. */
