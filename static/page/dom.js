@@ -68,3 +68,15 @@ export function debounced(action, pauseMs) {
     timer = window.setTimeout(action, pauseMs);
   };
 }
+
+/**
+ * Keep the browser from making a fling of a swipe over an element. Chromium does so even under
+ * `touch-action: none`, where nothing scrolls, and then spends the next tap on stopping it.
+ *
+ * @param {HTMLElement} element
+ */
+export function preventFlings(element) {
+  element.addEventListener("touchmove", (event) => event.cancelable && event.preventDefault(), {
+    passive: false,
+  });
+}

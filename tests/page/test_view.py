@@ -1,5 +1,7 @@
 """Moving about a slide: toolbar, keys, touch, links and channels."""
 
+import time
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -200,6 +202,25 @@ def test_a_tablet_has_room_for_fingers(browser, lab):
             fingers = [{"x": at, "y": y} for at in points]
             touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
         wait_until(lambda: view(page)["x"] > 2048 + 100)
+
+
+@pytest.mark.parametrize("surface", [".pane", ".navigator", ".relay"])
+def test_a_tap_after_a_fast_swipe_presses_its_button(browser, lab, surface):
+    with visit(browser, lab, link_to(lab, "biopsy"), width=900, has_touch=True) as page:
+        wait_until_sharp(page)
+        if surface == ".relay":
+            page.keyboard.press("c")
+            expect(page.locator(".pane")).to_have_count(2)
+            wait_until_sharp(page)
+        x, y = middle(page, surface)
+        touch, start_s = page.context.new_cdp_session(page), time.time()
+        # The timestamps set the finger's speed, however busy the machine is.
+        for step, kind in enumerate(["Start", "Move", "Move", "Move", "End"]):
+            fingers = [] if kind == "End" else [{"x": x - 40 * step, "y": y}]
+            event = {"type": f"touch{kind}", "touchPoints": fingers}
+            touch.send("Input.dispatchTouchEvent", event | {"timestamp": start_s + step / 200})
+        button(page, "Tools").tap()
+        expect(button(page, "Tools")).to_have_attribute("aria-expanded", "true")
 
 
 def test_channels_are_switched_coloured_and_windowed(page):

@@ -1,7 +1,7 @@
 // Lets one mouse drive both of Compare's viewers. All input goes to the one with the plug-in (the
 // leader), and the stock one (the follower) repeats its moves.
 
-import { find } from "../dom.js";
+import { find, preventFlings } from "../dom.js";
 
 /** @import { Pane } from "../viewer/pane.js" */
 
@@ -65,6 +65,7 @@ function repeatMoves(leader, follower) {
 function relayInput(from, to) {
   find(".viewer", from.element).inert = true;
   from.element.classList.add("relay");
+  preventFlings(from.element);
 
   /** @param {MouseEvent} event */
   const shifted = (event) => ({

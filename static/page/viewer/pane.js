@@ -1,6 +1,6 @@
 // One OpenSeadragon viewer that shows one slide, addressed in that slide's own pixels.
 
-import { find, fromTemplate, setAttributes } from "../dom.js";
+import { find, fromTemplate, preventFlings, setAttributes } from "../dom.js";
 import { clamp } from "../numbers.js";
 import { allowZoomOut, createViewer, OpenSeadragon, unflipped } from "../openseadragon.js";
 import { tileSourceFor } from "./tile-source.js";
@@ -62,6 +62,7 @@ export class Pane {
       role: "application",
       "aria-label": "Slide. Arrow keys move, plus and minus zoom, question mark lists all keys.",
     });
+    preventFlings(find(".viewer", this.element));
     // OpenSeadragon restores the zoom only after this event.
     this.viewer.addHandler("after-resize", () => queueMicrotask(() => this.#onResize()));
   }
