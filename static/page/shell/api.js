@@ -1,6 +1,6 @@
 // The service's routes for slides, and the shapes of their replies.
 
-import { service } from "./service.js";
+import { service, ServiceError } from "./service.js";
 
 /**
  * @typedef {object} ListedSlide
@@ -80,6 +80,21 @@ export function listSlides(query) {
 export function describeSlide(id, { isGuess = false } = {}) {
   const headers = isGuess ? { Purpose: "prefetch" } : undefined;
   return service.request(`v1/slides/${encodeURIComponent(id)}`, { headers });
+}
+
+/**
+ * Ask whether the service still gives tiles for the version that a description names.
+ *
+ * @param {Slide} slide
+ */
+export async function acceptsVersion({ dzi }) {
+  try {
+    await service.download(dzi);
+    return true;
+  } catch (error) {
+    if (error instanceof ServiceError && error.code === "slide_changed") return false;
+    throw error;
+  }
 }
 
 /** @param {string} name A slide's path below the served folder. */

@@ -1,7 +1,7 @@
 // Looks after the slide on one side, left or right, of the stage (stage.js). It opens the slide,
 // says why when it cannot, tries again, and notices when the file is replaced or removed.
 
-import { describeSlide } from "../shell/api.js";
+import { acceptsVersion, describeSlide } from "../shell/api.js";
 import { isDeadLink, Message } from "../shell/notices.js";
 import { service, ServiceError } from "../shell/service.js";
 import { lookFields, readLook } from "./look.js";
@@ -16,7 +16,9 @@ import { PaneNotices } from "./pane-notices.js";
 const COPY_POLL_MS = 1000;
 /** A view that stays blurred this long may mean that the slide's storage is failing. */
 const LONG_BLUR_MS = 8000;
-const REPLACED = "This slide's file was replaced while it was open. This is the new one.";
+const REPLACED_WHILE_OPEN =
+  "This slide's file was replaced while it was open. This is the new one.";
+const REPLACED_EARLIER = "This slide's file has been replaced. This is the new one.";
 
 /** Fires "change" when its slide, or what is known of it, has changed, and "replaced". */
 export class Side extends EventTarget {
@@ -33,6 +35,10 @@ export class Side extends EventTarget {
   #visit = 0;
   #checkingVisit = 0;
   #hasFailedTiles = false;
+  /** Whether the service has refused a tile because the file is no longer of the version shown. */
+  #isVersionRefused = false;
+  /** False while the slide is shown from an earlier description that has yet to be checked. */
+  #isConfirmed = false;
   #sharpAt = 0;
 
   /**
@@ -48,6 +54,11 @@ export class Side extends EventTarget {
     stage.addEventListener("tile-failure", (event) => {
       if (/** @type {CustomEvent} */ (event).detail !== index) return;
       this.#hasFailedTiles = true;
+      this.#check();
+    });
+    stage.addEventListener("version-refused", (event) => {
+      if (/** @type {CustomEvent} */ (event).detail !== index) return;
+      this.#hasFailedTiles = this.#isVersionRefused = true;
       this.#check();
     });
     service.addEventListener("back", () => this.#check());
@@ -88,7 +99,7 @@ export class Side extends EventTarget {
   close() {
     this.#visit += 1;
     this.#place = this.slide = null;
-    this.hasHoles = this.#hasFailedTiles = false;
+    this.hasHoles = this.#hasFailedTiles = this.#isVersionRefused = false;
     this.#notices.clear();
     this.message.hide();
     // One slide's picture must never stand under another's name.
@@ -108,6 +119,7 @@ export class Side extends EventTarget {
       for (const notice of slide.notices) this.#notices.add(notice);
       await this.#stage.open(this.#index, slide, readLook(slide, place), place.view ?? null);
       this.slide = slide;
+      this.#isConfirmed = !known;
       this.#sharpAt = performance.now();
       this.message.hide();
       this.dispatchEvent(new Event("change"));
@@ -153,26 +165,32 @@ export class Side extends EventTarget {
     if (!slide || !this.#openPane || this.#checkingVisit === visit) return;
     this.#checkingVisit = visit;
     this.#sharpAt = performance.now();
-    let answer = await describeAgain(slide);
+    const wasRefused = this.#isVersionRefused;
+    let answer = await descriptionToShow(slide, wasRefused);
     let hasWaited = false;
     while (visit === this.#visit && answer instanceof ServiceError && answer.mayPass) {
       // The header already reports an outage or a lost sign-in.
       if (!answer.isOutage && answer.status !== 401) this.#notices.add(answer.message, "storage");
       await service.nextAnswer();
-      answer = await describeAgain(slide);
+      answer = await descriptionToShow(slide, wasRefused);
       hasWaited = true;
     }
     if (visit !== this.#visit) return;
     this.#checkingVisit = 0;
     this.#notices.remove("storage");
+    const wasConfirmed = this.#isConfirmed;
+    this.#isConfirmed = true;
     if (answer instanceof ServiceError) {
       this.#giveUp(answer);
-    } else if (answer.key !== slide.key || (answer.id === slide.id && answer.dzi !== slide.dzi)) {
+    } else if (answer.key !== slide.key) {
       this.dispatchEvent(new Event("replaced"));
       this.open({ slide: answer.link }, answer);
-      this.#notices.add(REPLACED);
+      this.#notices.add(wasConfirmed ? REPLACED_WHILE_OPEN : REPLACED_EARLIER);
     } else if (answer.dzi !== slide.dzi) {
-      this.open(/** @type {Place} */ (this.place), answer); // The file has only moved.
+      // The same scan, moved or touched. Opening it anew drops every tile of the other version.
+      this.open(/** @type {Place} */ (this.place), answer);
+    } else if (this.#isVersionRefused && !wasRefused) {
+      this.#check(); // The answer may be older than the refusal.
     } else if (this.#hasFailedTiles) {
       // Tiles that failed during an outage may load now. If they fail again, they are broken.
       if (hasWaited) this.#stage.show(this.#index, {});
@@ -184,13 +202,33 @@ export class Side extends EventTarget {
 }
 
 /**
+ * Give the slide's description as it is now, or the one in hand if its tiles are still served.
+ * Each replica has its own version for one file, and only the service can tell which ones fit.
+ *
+ * @param {Slide} slide
+ * @param {boolean} isRefused Whether its version is known to be refused. Another replica, which
+ *   never opened that version, might accept it.
+ * @returns {Promise<Slide | ServiceError>}
+ */
+async function descriptionToShow(slide, isRefused) {
+  try {
+    const latest = await describeAgain(slide);
+    const isSameScanAndPath = latest.id === slide.id && latest.key === slide.key;
+    if (latest.dzi === slide.dzi || !isSameScanAndPath || isRefused) return latest;
+    return (await acceptsVersion(slide)) ? slide : latest;
+  } catch (error) {
+    return /** @type {ServiceError} */ (error);
+  }
+}
+
+/**
  * The id finds whatever file has this one's path now, and the link finds this one if it has moved.
  *
  * @param {Slide} slide
- * @returns {Promise<Slide | ServiceError>}
  */
 function describeAgain({ id, link }) {
-  return describeSlide(id)
-    .catch((error) => (error.status === 404 ? describeSlide(link) : error))
-    .catch((error) => error);
+  return describeSlide(id).catch((error) => {
+    if (error.status === 404) return describeSlide(link);
+    throw error;
+  });
 }

@@ -212,7 +212,10 @@ export class Stage extends EventTarget {
       this.#emit("prediction", { ...detail, pane }),
     );
     foreslide.addEventListener("status", () => this.#emit("status"));
-    foreslide.addEventListener("slide-changed", () => this.#emit("tile-failure", side));
+    foreslide.addEventListener("slide-changed", ({ detail }) => {
+      // With no image, the tile was fetched ahead, and may be another slide's.
+      if (detail.image) this.#emit("version-refused", side);
+    });
     viewer.addHandler("tile-load-failed", ({ tiledImage }) => {
       if (tiledImage === pane.image) this.#emit("tile-failure", side);
     });
