@@ -4,7 +4,9 @@ from itertools import takewhile
 
 import pytest
 
+from tests.plugin.driver import TOKEN
 from tests.plugin.portal import SIDE, TOP_LEVEL
+from tests.plugin.relay import relay_to
 from tests.support.browser import drag
 
 SECOND_VIEWER = """async source => {
@@ -49,6 +51,27 @@ def test_an_overview_fetched_ahead_opens_with_no_request(open_served, service):
 
     assert viewer.drawn() == overview - {(8, 0, 0)}
     assert len(viewer.socket_tiles) == requests
+
+
+def test_over_http_only_the_tiles_of_a_slide_that_is_not_shown_are_marked(open_viewer, service):
+    with relay_to(service.port) as relay:
+        relay.refuses = lambda request: b"websocket" in request
+        viewer = open_viewer(options={"service": relay.url, "token": TOKEN})
+        source = service.source | {"dzi": relay.url + service.slide["dzi"]}
+
+        def purpose_of_a_tile(script, level):
+            with viewer.page.expect_response(f"{relay.url}/**/slide_files/{level}/*") as reply:
+                viewer.js(script, source)
+            assert reply.value.ok
+            return reply.value.request.headers.get("purpose")
+
+        ahead = "source => foreslide.prefetchOverviews([sourceOf(source)])"
+        assert purpose_of_a_tile(ahead, 9) == "prefetch"
+        shown = """async source => {
+            await show(sourceOf(source));
+            viewer.viewport.zoomTo(4096 / 400, null, true);
+        }"""
+        assert purpose_of_a_tile(shown, 12) is None
 
 
 def test_a_listed_plane_follows_the_view_and_is_sharp_with_no_download(

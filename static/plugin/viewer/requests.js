@@ -29,13 +29,16 @@ export function requestOf(entry) {
     (layer ? describeTile(layer.image, entry) : tileWithoutImage(source, viewer, entry));
   const { crossOriginPolicy, ajaxWithCredentials, timeout } = optionsOf(layer?.image ?? viewer);
   const ownHeaders = tile.loadWithAjax ? tile.ajaxHeaders : null;
+  // The service logs a slide as opened unless its tiles are marked. Only a request that may have
+  // headers gets the mark, so it never costs a CORS preflight that the token does not.
+  const purpose = layer ? null : { Purpose: "prefetch" };
   return {
     src: tile.getUrl(),
     tile,
     source,
     postData: tile.postData,
     loadWithAjax: Boolean(tile.loadWithAjax || address?.headers),
-    ajaxHeaders: address?.headers ? { ...address.headers, ...ownHeaders } : ownHeaders,
+    ajaxHeaders: address?.headers ? { ...address.headers, ...purpose, ...ownHeaders } : ownHeaders,
     crossOriginPolicy,
     ajaxWithCredentials,
     timeout,
