@@ -164,6 +164,30 @@ def test_a_slide_that_is_being_copied_shows_progress_and_then_opens(page):
     wait_until_sharp(page)
 
 
+def test_a_thumbnail_that_needs_a_copy_waits_until_its_slide_is_opened(page, lab):
+    def refusing(name, code):
+        def refuse(route):
+            asked.append(name)
+            route.fulfill(status=503, json={"code": code, "detail": ""})
+
+        return f"**/{link_to(lab, name).removeprefix('#slide=')}/thumbnail.jpeg*", refuse
+
+    def ask_for_status():
+        page.evaluate("dispatchEvent(new Event('online'))")
+
+    asked = []
+    uncopied = refusing("biopsy", "slide_copying")
+    page.route(*uncopied)
+    page.route(*refusing("glow", "unavailable"))
+    page.reload()
+    wait_until(lambda: ask_for_status() or ("biopsy" in asked and asked.count("glow") >= 3))
+    assert asked.count("biopsy") == 1
+
+    page.unroute(uncopied[0])
+    choose(page, "biopsy")
+    expect(page.locator("[aria-selected=true] img")).to_have_attribute("data-state", "loaded")
+
+
 def test_ten_thousand_slides_take_a_screenful_of_rows(browser, tmp_path):
     slide = write_slide(tmp_path / "case-00000.tiff", 16, 16, tile=16).read_bytes()
     for number in range(1, 10_000):

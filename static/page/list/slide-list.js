@@ -9,7 +9,7 @@ import { preferences } from "../shell/preferences.js";
 import { watchAim } from "./heading-for.js";
 import { PagedListing } from "./listing.js";
 import { keyOf, makeRow } from "./rows.js";
-import { loadThumbnails } from "./thumbnails.js";
+import { loadThumbnailOfOpenSlide, loadThumbnails } from "./thumbnails.js";
 
 /**
  * @import { Listing, Scope } from "../shell/api.js"
@@ -91,7 +91,7 @@ export class SlideList {
    * Mark the active slide's row. When browsing by folder, go to its folder.
    *
    * @param {string | null} id
-   * @param {string} [name]
+   * @param {string} [name] Given once the slide is open.
    */
   select(id, name) {
     const isNew = id !== this.#selectedId;
@@ -104,6 +104,7 @@ export class SlideList {
     const index = id && isNew ? this.#listing.indexOf(id) : -1;
     if (index >= 0) this.#moveTo(index);
     else this.#draw();
+    if (name !== undefined) loadThumbnailOfOpenSlide(this.#list);
   }
 
   /** @param {string} folder */

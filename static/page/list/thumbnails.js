@@ -1,5 +1,6 @@
 // Loads the thumbnails of the rows in sight, a few at a time, and again after an outage.
 
+import { find } from "../dom.js";
 import { service } from "../shell/service.js";
 
 /** @import { ServiceError } from "../shell/service.js" */
@@ -22,6 +23,19 @@ export function loadThumbnails(list) {
 }
 
 /**
+ * Load the selected row's thumbnail if it lacked a local copy of its slide, which is now open.
+ *
+ * @param {HTMLElement} list
+ */
+export function loadThumbnailOfOpenSlide(list) {
+  const image = find("[aria-selected=true] img[data-awaits-copy]", list);
+  if (!image) return;
+  delete image.dataset.awaitsCopy;
+  delete image.dataset.state;
+  loadThumbnails(list);
+}
+
+/**
  * @param {HTMLImageElement} image
  * @param {HTMLElement} list
  */
@@ -35,7 +49,10 @@ async function load(image, list) {
     image.dataset.state = "loaded";
   } catch (error) {
     image.dataset.state = "failed";
-    if (/** @type {ServiceError} */ (error).mayPass) retry(image, list);
+    const { code, mayPass } = /** @type {ServiceError} */ (error);
+    // Only opening the slide starts its copy, and each try until then is a request to its bucket.
+    if (code === "slide_copying") image.dataset.awaitsCopy = "";
+    else if (mayPass) retry(image, list);
   }
   loading -= 1;
   loadThumbnails(list);
