@@ -1,6 +1,7 @@
 // The keyboard shortcuts, and the help that lists them. Most keys just press a button.
 
 import { create, find } from "../dom.js";
+import { isCommand, isForControl } from "./keys.js";
 
 /**
  * @typedef {object} Shortcut
@@ -8,10 +9,6 @@ import { create, find } from "../dom.js";
  * @property {string[]} caps What the help shows.
  * @property {Record<string, (event: KeyboardEvent) => void>} keys By `keyName`.
  */
-
-const TYPING = "input:not([type=checkbox], [type=range]), select, textarea";
-/** These keys belong to a slider that has focus. */
-const SLIDER_KEY = /^(Arrow|Home|End|Page)/;
 
 /** @type {Map<string, (event: KeyboardEvent) => void>} */
 const actions = new Map();
@@ -62,11 +59,9 @@ export function setUpShortcuts({ pan, openNeighbour, focusSearch, focusSlide }) 
   const help = /** @type {HTMLDialogElement} */ (document.getElementById("help"));
   find("#show-help").onclick = () => help.showModal();
   document.addEventListener("keydown", (event) => {
-    const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
-    if (isTaken || find("dialog[open]")) return;
-    const target = /** @type {Element} */ (event.target);
-    if (target.matches(TYPING) || (target.matches("[type=range]") && SLIDER_KEY.test(event.key))) {
-      if (event.key === "Escape") focusSlide();
+    if (event.defaultPrevented || isCommand(event)) return;
+    if (isForControl(event)) {
+      if (event.key === "Escape" && !help.open) focusSlide();
       return;
     }
     const action = actions.get(keyName(event));

@@ -2,6 +2,7 @@
 // This file gives them their buttons and keys. They stay folded behind one button until wanted.
 
 import { create } from "../dom.js";
+import { isForControl } from "../shell/keys.js";
 import { box, iconButton, isFromKeys } from "./controls.js";
 import { AnnotationPanel } from "./panel.js";
 import { setUpPrompt } from "./prompt.js";
@@ -131,10 +132,7 @@ function setUpEditingKeys(host, workbench) {
   // These keys have other uses, so they are taken only when there is something to do with them.
   document.addEventListener("keydown", (event) => {
     const target = /** @type {Element} */ (event.target);
-    const isTyping = target.matches(
-      "input:not([type=checkbox], [type=color]), select, textarea, dialog *",
-    );
-    if (event.defaultPrevented || isTyping) return;
+    if (event.defaultPrevented || isForControl(event)) return;
     const action = editingAction(
       event,
       workbench,
@@ -148,7 +146,7 @@ function setUpEditingKeys(host, workbench) {
   const aim = (event) => {
     const { sketch } = workbench;
     const direction = DIRECTIONS[event.key];
-    if (!sketch || !direction || /** @type {Element} */ (event.target).matches("input")) return;
+    if (!sketch || !direction || isForControl(event)) return;
     sketch.adapter.isAimedByKeys = true;
     if (!event.shiftKey) return;
     event.preventDefault();
