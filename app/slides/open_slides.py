@@ -5,14 +5,13 @@ Only `last_opened` is meant for the event loop. The rest can wait for a disk or 
 
 import errno
 import logging
-import math
 import os
 import re
 import socket
 import threading
 import time
 from collections import OrderedDict, deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +26,7 @@ from .errors import (
     SlideNotFoundError,
     UnavailableError,
 )
+from .failures import Failures
 from .search import Listed
 from .slide import Slide
 from .sources.source import Opened
@@ -34,8 +34,7 @@ from .sources.source import Opened
 logger = logging.getLogger(__name__)
 
 MAX_OPEN_SLIDES = 32
-MAX_REMEMBERED = 1024
-"""Of versions that have been replaced, and of slides that failed."""
+MAX_REPLACED_VERSIONS = 1024
 
 
 @dataclass(slots=True)
@@ -78,15 +77,16 @@ class OpenSlides:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._slides: OrderedDict[str, OpenSlide] = OrderedDict()
-        self._replaced: deque[str] = deque(maxlen=MAX_REMEMBERED)
-        self._failures: dict[str, tuple[float, SlideError]] = {}
+        self._replaced: deque[str] = deque(maxlen=MAX_REPLACED_VERSIONS)
+        self._failures = Failures()
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._slides)
 
-    @property
-    def failing(self) -> int:
+    def count_failing(self, listed_now: Callable[[str], Listed | None]) -> int:
+        """Count the listed slides that failed to open. A mended one leaves a later count."""
+        self._failures.review(listed_now, self._retry)
         return len(self._failures)
 
     def last_opened(self, listed: Listed) -> OpenSlide | None:
@@ -110,24 +110,27 @@ class OpenSlides:
 
     def peek_key(self, listed: Listed) -> str:
         """Read a slide's key without keeping it open, so that it pushes no other slide out."""
+        tried_at = time.monotonic()
         try:
-            return self._load(listed).key
+            key = self._load(listed).key
         except Exception as error:
-            raise self._note_failure(listed, error) from error
+            raise self._note_failure(listed, error, tried_at) from error
+        self._failures.forget(listed.id)
+        return key
 
     def open(self, listed: Listed, asked_at: float) -> OpenSlide:
         """Give the slide as it was at `asked_at` or later. Not for two threads on one slide."""
-        failed_at, failure = self._failures.get(listed.id, (-math.inf, None))
-        if failure and failed_at > asked_at:  # Those who queued behind a failure share it.
-            raise failure.with_traceback(None)
+        failure, tried_at = self._failures.get(listed.id), time.monotonic()
+        if failure and failure.failed_at > asked_at:  # Those who queued behind a failure share it.
+            raise failure.error.with_traceback(None)
         try:
             known = self.last_opened(listed)
             if not (known and (known.checked_at >= asked_at or known.is_current())):
                 known = self._load(listed)
         except Exception as error:  # A damaged header can make a parser raise anything at all.
-            raise self._note_failure(listed, error) from error
+            raise self._note_failure(listed, error, tried_at) from error
+        self._failures.forget(listed.id)
         with self._lock:
-            self._failures.pop(listed.id, None)
             # A dropped slide is freed when the last tile that is being made from it is done.
             if (old := self._slides.pop(listed.id, known)).version != known.version:
                 self._replaced.append(versions.shared_part(old.version))
@@ -136,6 +139,14 @@ class OpenSlides:
             if len(self._slides) > MAX_OPEN_SLIDES:
                 self._slides.popitem(last=False)
         return known
+
+    def _retry(self, listed: Listed) -> None:
+        try:
+            self.peek_key(listed)
+        except SlideCopyingError:  # The copy that failed to open has been replaced or removed.
+            self._failures.forget(listed.id)
+        except SlideError:
+            pass  # `peek_key` has noted it.
 
     def _load(self, listed: Listed) -> OpenSlide:
         source, entry, started_at = listed.source, listed.entry, time.monotonic()
@@ -154,7 +165,7 @@ class OpenSlides:
         slide = Slide(opened.reader, cache_for(opened.opened_stamp), version)
         return OpenSlide(listed, opened, slide, key, started_at)
 
-    def _note_failure(self, listed: Listed, error: Exception) -> SlideError:
+    def _note_failure(self, listed: Listed, error: Exception, tried_at: float) -> SlideError:
         reason = _reason(error, listed)
         if isinstance(error, STORAGE_FAULTS):
             failure: SlideError = error
@@ -162,19 +173,14 @@ class OpenSlides:
             failure = UnavailableError(f"the slide's file cannot be read: {reason}")
         else:
             failure = SlideError(f"{listed.name} cannot be opened: {reason}")
-        with self._lock:
-            if isinstance(failure, SlideNotFoundError):
+        if isinstance(failure, SlideNotFoundError):
+            self._failures.forget(listed.id)
+            with self._lock:
                 self._slides.pop(listed.id, None)
-                self._failures.pop(listed.id, None)
-            elif not (listed.entry.problem or isinstance(failure, _NO_FAULTS)):
-                _, before = self._failures.pop(listed.id, (0, None))
-                if str(before) != str(failure):
-                    logger.warning(
-                        "cannot open a slide", extra={"slide": listed.name, "reason": reason}
-                    )
-                self._failures[listed.id] = time.monotonic(), type(failure)(*failure.args)
-                if len(self._failures) > MAX_REMEMBERED:
-                    del self._failures[next(iter(self._failures))]
+            return failure
+        is_counted = not (listed.entry.problem or isinstance(failure, _NO_FAULTS))
+        if is_counted and self._failures.note(listed, failure, tried_at):
+            logger.warning("cannot open a slide", extra={"slide": listed.name, "reason": reason})
         return failure
 
 

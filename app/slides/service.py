@@ -182,6 +182,7 @@ class SlideLibrary:
     def stats(self) -> SlideStats:
         self.catalog.keep_watch()
         counts, pools, scanners = self._tiles.counts, self._threads.all(), self.catalog.scanners
+        unopened = self._slides.count_failing(self.catalog.known)
         return SlideStats(
             cache_bytes=self._cache.used_bytes,
             cache_capacity_bytes=self._cache.capacity_bytes,
@@ -194,7 +195,7 @@ class SlideLibrary:
             queued_tiles=sum(pool.queued for pool in pools),
             slides_found=sum(scanner.found for scanner in scanners),
             slides_skipped=sum(scanner.skipped for scanner in scanners),
-            slides_failing=self._slides.failing + sum(pool.hung_slides for pool in pools),
+            slides_failing=unopened + sum(pool.hung_slides for pool in pools),
             sources_failing=len(self.failing_sources()),
         )
 

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.harness.server import wait_until
 from benchmarks.harness.slides import write_slide
+from foreslide.app.slides import failures
 from tests.slides.test_catalog import needs_links, touch
 
 ARCHIVE = [
@@ -109,6 +110,37 @@ def test_a_slide_that_fails_is_counted_until_it_is_mended(show, tmp_path, caplog
     write_slide(tmp_path / "a.tiff", 64, 64)
     assert site.slide().width == 64
     assert site.metric("foreslide_slides_failing") == 0
+
+
+@pytest.mark.parametrize("remedy", ["deleted", "moved", "mended"])
+def test_a_failing_slide_leaves_the_count_though_nobody_asks_for_it(show, tmp_path, remedy):
+    touch(tmp_path, "a.tiff", "still damaged.tiff")
+    site, path = show(tmp_path), tmp_path / "a.tiff"
+    site.refusal("a.tiff"), site.refusal("still damaged.tiff")
+    assert site.metric("foreslide_slides_failing") == 2
+    if remedy == "mended":
+        write_slide(path, 64, 64)
+    elif remedy == "moved":
+        path.rename(tmp_path / "a.damaged")
+    else:
+        path.unlink()
+    wait_until(lambda: site.listing() and site.metric("foreslide_slides_failing") == 1)
+    assert site.library.stats().open_slides == 0
+
+
+def test_a_failing_slide_is_tried_again_when_the_listing_shows_no_change(
+    show, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(failures, "RETRY_S", 0)
+    monkeypatch.setattr(failures, "REST_PER_TRY", 0)
+    whole = write_slide(path := tmp_path / "a.tiff", 64, 64).read_bytes()
+    path.write_bytes(bytes(len(whole)))
+    site = show(tmp_path)
+    site.refusal()
+    assert site.metric("foreslide_slides_failing") == 1
+    with path.open("r+b") as file:  # In place, so that its size never changes.
+        file.write(whole)
+    wait_until(lambda: site.metric("foreslide_slides_failing") == 0)
 
 
 @needs_links
