@@ -97,16 +97,23 @@ class AnnotationStore:
         occurrences: Counter[str] = Counter()
         with self._database.writing() as connection:
             writer = _Writer(connection, slide, user)
+            unmatched = _count_with_other_ids(connection, slide, features)
             for given in features:
                 text = json.dumps(given, sort_keys=True)
                 occurrences[text] += 1
                 own_id, feature = _split_id(given)
+                has_other_id = "id" in feature
+                if has_other_id and unmatched[content := _content(feature)]:
+                    unmatched[content] -= 1
+                    continue
                 annotation_id = own_id or _derived_id(f"{occurrences[text]} {text}")
                 is_copy = False
                 while (present := writer.find(annotation_id)) and present.feature_json:
-                    if _is_same(present, feature):
+                    is_same = _is_same(present, feature)
+                    if is_same and not has_other_id:  # If it has, an earlier feature matched this.
                         break
-                    annotation_id, is_copy = _derived_id(f"{annotation_id} {text}"), True
+                    annotation_id = _derived_id(f"{annotation_id} {text}")
+                    is_copy |= not is_same
                 else:
                     writer.write(annotation_id, feature, present)
                     added.append(annotation_id)
@@ -195,6 +202,27 @@ def _split_id(feature: Feature) -> tuple[str | None, Feature]:
     if not _ID.fullmatch(str(feature.get("id"))):
         return None, feature
     return feature["id"].lower(), {key: feature[key] for key in feature if key != "id"}
+
+
+def _count_with_other_ids(
+    connection: sqlite3.Connection, slide: str, features: Sequence[Feature]
+) -> Counter[str]:
+    """Count, by `_content`, the annotations that share an id such as "roi-1" with these features.
+
+    Such an id is exported in place of the annotation's UUID, and need not be unique, so only its
+    content shows that an exported feature is already here.
+    """
+    counts: Counter[str] = Counter()
+    if other_ids := {each["id"] for each in features if "id" in _split_id(each)[1]}:
+        for present in _select(connection, "slide = ? AND bytes > 0", slide):
+            if (feature := present.feature) and feature.get("id") in other_ids:
+                counts.update({_content(feature), _content(_exported("", feature, present.author))})
+    return counts
+
+
+def _content(feature: Feature) -> str:
+    """Spell equal features alike, whatever their members' order, and whether 1 is written 1.0."""
+    return json.dumps(json.loads(to_json(feature), parse_int=float), sort_keys=True)
 
 
 def _derived_id(seed: str) -> str:

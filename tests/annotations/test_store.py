@@ -120,6 +120,20 @@ def test_an_export_names_the_author_and_is_still_recognised(store):
     assert store.add("s", [exported], "bo") == ([], 1, 0)
 
 
+@pytest.mark.parametrize("user", [None, "Zoë"])
+def test_an_export_is_recognised_whatever_ids_its_features_have(store, user):
+    features = [{**feature(area=1.0), "id": each} for each in ("roi-1", "roi-1", 7)]
+    first, *_ = store.add("s", read(features), user).added
+    for again in (read(features), read_features(export(store))):
+        assert store.add("s", again, "bo") == ([], 3, 0)
+    store.apply("s", [Change(first, 1, {**feature(name="edited"), "id": "roi-1"})], "bo")
+    store.apply("s", [Change(ONE, 0, {**feature(), "id": "drawn"})], user)
+    # A browser writes 1.0 as 1.
+    assert store.add("s", read_features(export(store).replace(b":1.0", b":1")), "bo") == ([], 4, 0)
+    assert len(store.add("s", read(features), user).added) == 1
+    assert store.add("s", read(features), user) == ([], 3, 0)
+
+
 def test_an_import_keeps_both_versions_of_a_changed_annotation(store):
     store.apply("s", [Change(ONE, 0, feature(name="here"))], None)
     changed = [{**feature(name="there"), "id": ONE.upper()}]
