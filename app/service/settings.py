@@ -34,7 +34,11 @@ class Settings(AnnotationSettings, SlideSettings):
     )
     tiles_only: bool = Field(False, description="Serve everything but predictions.")
     workers: int | None = Field(
-        None, ge=1, le=256, description="Processes. By default, one a core, from 2 to 8."
+        None,
+        ge=1,
+        le=256,
+        description="Processes. By default one a core, up to 8, and one more if both tiles and "
+        "predictions are served.",
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="The least important lines to log. debug adds each request."
