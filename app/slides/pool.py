@@ -179,8 +179,10 @@ class Pool:
             self._shed(turns.remove(lambda job: job is loser))
 
     def _shed(self, jobs: list[_Job]) -> None:
-        self.shed += len(jobs)
         for job in jobs:
+            if job.future.done():  # Its client cancelled it, so nobody is refused.
+                continue
+            self.shed += 1
             _finish(job, None, UnavailableError(_TOO_MANY))
 
     def _dispatch(self) -> None:

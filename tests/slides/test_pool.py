@@ -69,6 +69,25 @@ def test_guesses_that_wait_behind_visible_tiles_are_shed_but_thumbnails_are_not(
     assert outcome == (["visible", "thumbnail"], {"guess"})
 
 
+def test_a_cancelled_prefetch_is_not_counted_as_shed(monkeypatch):
+    monkeypatch.setattr(pool, "SHED_GUESS_AFTER_S", 0)
+    go = threading.Event()
+
+    async def scenario():
+        threads = pool.Pool("test", 1, spare=0)
+        busy = threads.run(partial(go.wait, 60), 0)
+        threads.run(list, 2).cancel()
+        wanted, visible = threads.run(list, 2), threads.run(list, 0)
+        with pytest.raises(UnavailableError):
+            await wanted
+        go.set()
+        await asyncio.gather(busy, visible)
+        threads.close()
+        return threads.shed
+
+    assert asyncio.run(scenario()) == 1
+
+
 def test_a_visible_tile_does_not_wait_for_guesses_that_have_begun():
     go = threading.Event()
 
