@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 STATIC = Path(__file__).parents[2] / "static"
 
+_SCRIPT = "vendor/foreslide.min.js"
 _REVALIDATE = {"Cache-Control": "no-cache"}
 
 
@@ -52,7 +53,7 @@ def build_routes(service: "Service") -> FastAPI:
     )
     library = None
     if settings.predict_only:
-        app.mount("/static/plugin", _RevalidatedFiles(directory=STATIC / "plugin"))
+        _add_plugin(app)
     else:
         library = _add_viewer(app, service, context)
     app.include_router(operations_router(service, library, context.limits))
@@ -60,6 +61,16 @@ def build_routes(service: "Service") -> FastAPI:
         app.include_router(sign_in_router(settings.token))
         _declare_token(app)
     return app
+
+
+def _add_plugin(app: FastAPI) -> None:
+    """Serve the plug-in's modules and its build for a script tag, and none of the page's files."""
+    app.mount("/static/plugin", _RevalidatedFiles(directory=STATIC / "plugin"))
+    files = _RevalidatedFiles(directory=STATIC)
+
+    @app.api_route(f"/static/{_SCRIPT}", methods=["GET", "HEAD"], include_in_schema=False)
+    async def script(request: Request) -> Response:
+        return await files.get_response(_SCRIPT, request.scope)
 
 
 def _add_viewer(app: FastAPI, service: "Service", context: Context) -> "SlideLibrary":

@@ -11,6 +11,8 @@ from types import SimpleNamespace
 import httpx
 import pytest
 import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 from benchmarks.harness.server import wait_until
@@ -70,6 +72,19 @@ def test_requests_are_counted_by_route_and_never_by_path(client):
     assert "secret" not in text
 
 
+def test_predict_only_serves_both_forms_of_the_plug_in_and_no_page(client):
+    with closing(create_app(predict_only=True, predictor="still")) as app:
+        alone = TestClient(app)
+        for path in ("/static/plugin/index.js", "/static/vendor/foreslide.min.js"):
+            reply, usual = alone.get(path), client.get(path)
+            assert (reply.status_code, reply.headers) == (200, usual.headers)
+            assert reply.content == usual.content
+            unchanged = alone.head(path, headers={"If-None-Match": reply.headers["etag"]})
+            assert unchanged.status_code == 304
+        for path in ("/", "/static/page/main.js", "/static/vendor/page/main.js"):
+            assert alone.get(path).status_code == 404
+
+
 def test_options_are_checked():
     for options in ({"port": 80}, {"cache_mb": 0}, {"cash_mb": 1}):
         with pytest.raises(ValueError, match=next(iter(options))):
@@ -103,3 +118,12 @@ def test_the_documented_mount_works_under_an_unmodified_uvicorn(tmp_path, monkey
         finally:
             server.should_exit = True
             thread.join()
+
+
+@pytest.mark.parametrize("is_mounted", [False, True])
+def test_lifespan_events_meet_no_check_and_no_prefix(is_mounted):
+    with closing(create_app(tiles_only=True, token="s3cret", path_prefix="/viewer")) as app:
+        outer = Starlette(routes=[Mount("/viewer", app)]) if is_mounted else app
+        with TestClient(outer) as started:
+            assert started.get("/viewer/healthz").status_code == 200
+            assert started.get("/viewer/v1/slides").status_code == 401
