@@ -154,6 +154,7 @@ def test_labels_and_macros_saved_beside_slides_are_not_listed(show, tmp_path):
         "label.png",
         "a_Macro.jpg",
         "s-label image.tif",
+        *(f"s_label.{suffix}" for suffix in ("tiff", "btf", "tf2", "tf8", "ome.btf")),
         "label.dzi",
         "LABEL_case7.jpeg",
         "Case7MacroImage.png",

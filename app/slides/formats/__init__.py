@@ -23,12 +23,13 @@ from .unsupported import UNSUPPORTED
 
 __all__ = ["PLAIN_SUFFIXES", "SLIDE_SUFFIXES", "UNSUPPORTED", "Readers"]
 
-_TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff", ".svs"}
+_PLAIN_TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8"}
+_VENDOR_TIFF_SUFFIXES = {".qptiff", ".svs"}
 _SCANNER_SUFFIXES = {".avs", ".bif", ".czi", ".mrxs", ".ndpi", ".scn", ".svslide", ".vms", ".vmu"}
 
-PLAIN_SUFFIXES = {*PICTURE_SUFFIXES, ".dzi", ".tif", ".tiff"}
+PLAIN_SUFFIXES = {*PICTURE_SUFFIXES, ".dzi", *_PLAIN_TIFF_SUFFIXES}
 """Formats that also hold pictures which are no slide, such as an exported label."""
-SLIDE_SUFFIXES = PLAIN_SUFFIXES | _TIFF_SUFFIXES | _SCANNER_SUFFIXES
+SLIDE_SUFFIXES = PLAIN_SUFFIXES | _VENDOR_TIFF_SUFFIXES | _SCANNER_SUFFIXES
 
 _PLAIN_TIFF_VENDORS = {None, "aperio", "generic-tiff"}
 """Their tiles lie on a plain grid, so they can be passed through, and read without OpenSlide."""
