@@ -79,7 +79,7 @@ class Failures:
 
     def _retry(self, due: list[Listed], retry: Callable[[Listed], None]) -> None:
         # Nobody has asked for these slides, so none may be copied from its bucket.
-        work.current.progress = work.Progress(lambda: False, is_guess=True)
+        work.current.progress = work.Progress(lambda: False, can_wait=True)
         try:
             for listed in due:
                 retry(listed)

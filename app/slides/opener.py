@@ -13,6 +13,7 @@ from . import ids
 from .catalog import Catalog
 from .errors import SlideChangedError, SlideError, SlideNotFoundError, UnavailableError
 from .open_slides import OpenSlide, OpenSlides
+from .priorities import VISIBLE
 from .search import Listed
 from .threads import Threads
 
@@ -69,7 +70,7 @@ class Opener:
         if principal.slide is not None:
             only = await self._find(principal.slide, _everything)
             if signed_key(principal):
-                check_key(principal, await self._key(only, 0))
+                check_key(principal, await self._key(only, VISIBLE))
             return lambda listed: listed.id == only.id
         if principal.folders is not None:
             prefixes = self._catalog.prefixes_of(principal.folders)
@@ -78,7 +79,7 @@ class Opener:
             )
         return _everything
 
-    async def find(self, slide_id: str, principal: Principal, priority: float = 0) -> Listed:
+    async def find(self, slide_id: str, principal: Principal, priority: float = VISIBLE) -> Listed:
         if not principal.is_limited and (listed := self._catalog.known(slide_id)):
             return listed
         return await self._find(slide_id, await self.view_of(principal), priority)
@@ -104,7 +105,11 @@ class Opener:
         return slide
 
     async def open(
-        self, listed: Listed, priority: float = 0, viewer: Hashable = None, max_age_s: float = 0
+        self,
+        listed: Listed,
+        priority: float = VISIBLE,
+        viewer: Hashable = None,
+        max_age_s: float = 0,
     ) -> OpenSlide:
         """Give the slide as its storage holds it now, or did `max_age_s` ago."""
         since = time.monotonic() - max_age_s
@@ -136,10 +141,10 @@ class Opener:
             check.exception()  # It has been logged, and the next tile meets it for itself.
 
         with suppress(UnavailableError):
-            self._checks[listed.id] = check = self._load(listed, 0, None)
+            self._checks[listed.id] = check = self._load(listed, VISIBLE, None)
             check.add_done_callback(done)
 
-    async def _find(self, slide_id: str, may_see: MaySee, priority: float = 0) -> Listed:
+    async def _find(self, slide_id: str, may_see: MaySee, priority: float = VISIBLE) -> Listed:
         if ids.split_link(slide_id).key:
             listed = await self._follow(slide_id, may_see, priority)
         else:

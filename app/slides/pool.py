@@ -1,7 +1,7 @@
-"""A thread pool for slide work. Visible tiles go before prefetches, and viewers take turns.
+"""A thread pool for slide work. Visible tiles go before all else, and viewers take turns.
 
-A *guess* is a prefetch: a tile that may never be shown. A thread that hangs on a disk is replaced,
-so that one slide cannot stop the others.
+A job is *deferred* if `priorities.can_wait` says so: a prefetch or a thumbnail, for example. A
+thread that hangs on a disk is replaced, so that one slide cannot stop the others.
 """
 
 import asyncio
@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from . import work
 from .errors import UnavailableError
+from .priorities import can_wait, is_prefetch
 
 Result = TypeVar("Result")
 
@@ -26,7 +27,7 @@ STALL_S = 1.0
 """A job that reaches no `checkpoint` for this long stops counting as one of the pool's threads."""
 GIVE_UP_S = 20.0
 """After this long, whoever waits for that job's slide is told that it does not answer."""
-SHED_GUESS_AFTER_S = 2.0
+SHED_PREFETCH_AFTER_S = 2.0
 OVERLOADED_WAIT_S = 1.0
 WATCH_EVERY_S = 0.25
 IDLE_THREAD_S = 30.0
@@ -98,19 +99,19 @@ class Pool:
     def __init__(
         self, name: str, threads: int, *, spare: int = 1, per_slide: int | None = None
     ) -> None:
-        """`spare` more threads take visible tiles only, while guesses occupy the others."""
+        """`spare` more threads take visible tiles only, while deferred jobs occupy the others."""
         self._name, self._threads, self._spare = name, threads, spare
         self._per_slide = per_slide or threads + spare
         self._lock = threading.Lock()
         self._arrivals = itertools.count()
-        self._visible, self._guesses = _Turns(), _Turns()
+        self._visible, self._deferred = _Turns(), _Turns()
         self._parked: defaultdict[Hashable, list[_Job]] = defaultdict(list)
         """Jobs whose slide has all the threads that one slide may have."""
         self._running: dict[int, tuple[_Job, work.Progress]] = {}
         self._running_by_slide: Counter[Hashable] = Counter()
         self._stalled: set[int] = set()
         self._busy = [0, 0]
-        """The visible jobs and the guesses that are running and have not stalled."""
+        """The visible and the deferred jobs that are running and have not stalled."""
         self._hung: set[Hashable] = set()
         self._idle_threads = 0
         self._is_watched = False
@@ -120,7 +121,7 @@ class Pool:
 
     @property
     def queued(self) -> int:
-        return self._visible.length + self._guesses.length
+        return self._visible.length + self._deferred.length
 
     @property
     def hung_slides(self) -> int:
@@ -142,7 +143,7 @@ class Pool:
         viewer: Hashable = None,
         slide: Hashable = None,
     ) -> "asyncio.Future[Result]":
-        """Queue `work`; priority 0 is a visible tile. Cancel the future to abandon it."""
+        """Queue `work`; `priorities` names the values. Cancel the future to abandon it."""
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         job = _Job(priority, next(self._arrivals), time.monotonic(), work, future, viewer, slide)
         with self._lock:
@@ -168,13 +169,13 @@ class Pool:
         threading.Thread(target=target, name=self._name, daemon=True).start()
 
     def _push(self, job: _Job) -> None:
-        (self._guesses if job.priority > 0 else self._visible).push(job)
+        (self._deferred if can_wait(job.priority) else self._visible).push(job)
 
     def _make_room(self) -> None:
-        for turns in (self._guesses, self._visible):
+        for turns in (self._deferred, self._visible):
             turns.remove(lambda job: job.future.done())
         if self.queued > MAX_QUEUED_JOBS:
-            turns = self._guesses if self._guesses.length else self._visible
+            turns = self._deferred if self._deferred.length else self._visible
             loser = turns.least_deserving()
             self._shed(turns.remove(lambda job: job is loser))
 
@@ -192,10 +193,10 @@ class Pool:
             if self._running_by_slide[job.slide] >= self._per_slide:
                 self._parked[job.slide].append(job)
                 continue
-            running = job, work.Progress(job.future.done, is_guess=job.priority > 0)
+            running = job, work.Progress(job.future.done, can_wait=can_wait(job.priority))
             self._running[job.arrival] = running
             self._running_by_slide[job.slide] += 1
-            self._busy[job.priority > 0] += 1
+            self._busy[can_wait(job.priority)] += 1
             if self._idle_threads:
                 self._idle_threads -= 1
             else:
@@ -203,12 +204,12 @@ class Pool:
             self._handed_over.put(running)
 
     def _next_job(self) -> _Job | None:
-        visible, guesses = self._busy
+        visible, deferred = self._busy
         if self._visible.length:
-            has_room = visible < self._threads and visible + guesses < self._threads + self._spare
+            has_room = visible < self._threads and visible + deferred < self._threads + self._spare
             return self._visible.pop() if has_room else None
-        if self._guesses.length and visible + guesses < self._threads:
-            return self._guesses.pop()
+        if self._deferred.length and visible + deferred < self._threads:
+            return self._deferred.pop()
         return None
 
     def _serve(self) -> None:
@@ -248,7 +249,7 @@ class Pool:
         if job.arrival in self._stalled:
             self._stalled.remove(job.arrival)
         else:
-            self._busy[job.priority > 0] -= 1
+            self._busy[can_wait(job.priority)] -= 1
         self._hung.discard(job.slide)
         for parked in self._parked.pop(job.slide, ()):
             self._push(parked)
@@ -263,7 +264,7 @@ class Pool:
                 now = time.monotonic()
                 self._relieve_stalled(now)
                 if self._visible.length:
-                    self._shed_stale_guesses(now)
+                    self._shed_stale_prefetches(now)
                 self._dispatch()
 
     def _relieve_stalled(self, now: float) -> None:
@@ -272,17 +273,19 @@ class Pool:
             silence = now - progress.last_step_at
             if silence > STALL_S and job.arrival not in self._stalled and not self.is_stuck:
                 self._stalled.add(job.arrival)
-                self._busy[job.priority > 0] -= 1
+                self._busy[can_wait(job.priority)] -= 1
             if silence > GIVE_UP_S:
                 self._hung.add(job.slide)
                 for waiting in (job, *self._parked.pop(job.slide, ())):
                     _finish(waiting, None, UnavailableError(_HUNG))
 
-    def _shed_stale_guesses(self, now: float) -> None:
-        # Thumbnails, whose priority is below 1, are no guesses: someone waits for each.
+    def _shed_stale_prefetches(self, now: float) -> None:
+        """Other deferred jobs, such as thumbnails, stay: someone is waiting for each."""
         self._shed(
-            self._guesses.remove(
-                lambda job: job.priority >= 1 and now - job.queued_at > SHED_GUESS_AFTER_S
+            self._deferred.remove(
+                lambda job: (
+                    is_prefetch(job.priority) and now - job.queued_at > SHED_PREFETCH_AFTER_S
+                )
             )
         )
 

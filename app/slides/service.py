@@ -17,6 +17,7 @@ from .catalog import Catalog, Listing
 from .errors import SlideChangedError, SlideNotFoundError
 from .open_slides import OpenSlide, OpenSlides
 from .opener import Opener, check_key, signed_key
+from .priorities import VISIBLE
 from .search import Folder, Listed
 from .slide import Slide
 from .sources.source import Entry, Source
@@ -25,8 +26,6 @@ from .tiles import Tile, Tiles
 
 Result = TypeVar("Result")
 
-VISIBLE = 0.0
-THUMBNAIL_PRIORITY = 0.5
 FRESH_REMOTE_S = 1.0
 """A remote slide that was checked this recently is described without asking its storage."""
 

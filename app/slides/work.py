@@ -13,7 +13,8 @@ class Progress:
     """The state that a pool shares with one running job."""
 
     is_abandoned: Callable[[], bool]
-    is_guess: bool = False
+    can_wait: bool = False
+    """As `priorities.can_wait` says of the job."""
     last_step_at: float = field(default_factory=time.monotonic)
 
 

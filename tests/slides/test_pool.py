@@ -60,7 +60,7 @@ def test_a_full_queue_sheds_guesses_and_then_the_greediest_viewer(monkeypatch):
 
 
 def test_guesses_that_wait_behind_visible_tiles_are_shed_but_thumbnails_are_not(monkeypatch):
-    monkeypatch.setattr(pool, "SHED_GUESS_AFTER_S", 0)
+    monkeypatch.setattr(pool, "SHED_PREFETCH_AFTER_S", 0)
     monkeypatch.setattr(pool, "OVERLOADED_WAIT_S", 0)
     jobs = [("visible", 0), ("guess", 2), ("thumbnail", 0.5)]
     outcome = run_behind_a_busy_thread(
@@ -70,7 +70,7 @@ def test_guesses_that_wait_behind_visible_tiles_are_shed_but_thumbnails_are_not(
 
 
 def test_a_cancelled_prefetch_is_not_counted_as_shed(monkeypatch):
-    monkeypatch.setattr(pool, "SHED_GUESS_AFTER_S", 0)
+    monkeypatch.setattr(pool, "SHED_PREFETCH_AFTER_S", 0)
     go = threading.Event()
 
     async def scenario():

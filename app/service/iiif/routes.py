@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ...slides import SlideLibrary
 from ...slides.address import TileAddress
 from ...slides.errors import InvalidRequestError, SlideChangedError, SlideError, TileNotFoundError
+from ...slides.priorities import BACKGROUND
 from ...slides.slide import Slide
 from ...slides.tiles import Tile
 from ..access import principal_of, route_of
@@ -37,8 +38,6 @@ from .request import MAX_AREA_PX, MAX_SIDE_PX, parse_request
 
 MAX_REMEMBERED_GRIDS = 1024
 LARGE_IMAGE_PX = 1024 * 1024
-LARGE_IMAGE_PRIORITY = 0.5
-"""After visible tiles, and before prefetched ones."""
 
 _IMAGE_PATH = re.compile(rf"{SLIDES_PATH}/(\w+)/iiif(;[^/]*)?/([^/]+)/([^/]+)/([^/]+)/([^/]+)")
 _PROFILE_LINK = f'<{PROFILE}>;rel="profile"'
@@ -132,7 +131,7 @@ class Images:
         if request.size[0] * request.size[1] <= LARGE_IMAGE_PX:
             return await library.run(slide_id, make, principal, priority, viewer)
         async with self._large_turn:
-            priority = max(priority, LARGE_IMAGE_PRIORITY)
+            priority = max(priority, BACKGROUND)
             return await library.run(slide_id, make, principal, priority, viewer)
 
 

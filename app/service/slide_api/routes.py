@@ -8,8 +8,9 @@ from fastapi import APIRouter, Query, Request, Response
 
 from ...slides.errors import InvalidChannelsError, SlideNotFoundError
 from ...slides.open_slides import OpenSlide
+from ...slides.priorities import BACKGROUND, VISIBLE
 from ...slides.search import place_of
-from ...slides.service import THUMBNAIL_PRIORITY, VISIBLE, SlideLibrary
+from ...slides.service import SlideLibrary
 from ...slides.slide import MAX_THUMBNAIL_PX, Slide
 from ...slides.tiles import Tile
 from ..access import principal_of
@@ -31,7 +32,7 @@ def slide_router(library: SlideLibrary, settings: SlideSettings) -> APIRouter:
     async def open_slide(request: Request, slide_id: str, version: str | None = None) -> OpenSlide:
         # A slide that is only being fetched ahead waits its turn, and is not copied from a bucket.
         is_ahead = request.headers.get("purpose") == "prefetch"
-        priority = THUMBNAIL_PRIORITY if is_ahead else VISIBLE
+        priority = BACKGROUND if is_ahead else VISIBLE
         opening = library.open(slide_id, principal_of(request.scope), priority, version)
         return await unless_client_leaves(request.receive, opening)
 
@@ -40,7 +41,7 @@ def slide_router(library: SlideLibrary, settings: SlideSettings) -> APIRouter:
             slide_id,
             lambda slide: Tile(draw(slide), slide.version),
             principal_of(request.scope),
-            THUMBNAIL_PRIORITY,
+            BACKGROUND,
             viewer_of(request.scope),
         )
         return await unless_client_leaves(request.receive, drawing)

@@ -10,7 +10,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...slides import versions
 from ...slides.errors import SlideCopyingError, SlideError
-from ...slides.service import VISIBLE, SlideLibrary
+from ...slides.priorities import VISIBLE
+from ...slides.service import SlideLibrary
 from ...slides.tiles import Tile
 from ..access import principal_of, route_of
 from ..problems import problem

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from ...slides import SlideError, SlideLibrary
 from ...slides.errors import UnavailableError
+from ...slides.priorities import OTHER_SLIDE, VISIBLE, can_wait, is_guess
 from ...slides.tiles import Tile
 from ..access.audit import Audit
 from ..metrics import Metrics
@@ -19,23 +20,18 @@ from ..slide_api.urls import parse_tile_url
 from . import tile_messages as messages
 from .guard import GuardedSocket, Peer
 
-_GUESS = 2
-"""Requests of this priority and above are for tiles that may never be shown."""
-_OTHER_SLIDE = 3
-"""The page asks with this priority for slides that the user has not opened yet."""
-
 
 def tile_socket(
     library: SlideLibrary, audit: Audit, settings: Settings, roster: Roster, metrics: Metrics
 ) -> GuardedSocket:
     async def fetch(peer: Peer, url: str, priority: float) -> Tile:
-        # The library sheds guesses when decoding falls behind; this is for the event loop.
-        if priority >= _GUESS and roster.own.overloaded:
+        # The library sheds prefetches when decoding falls behind; this is for the event loop.
+        if is_guess(priority) and roster.own.overloaded:
             metrics.shed_tiles.inc()
             raise UnavailableError("the service is too busy to prefetch; try again shortly")
         address = parse_tile_url(url)
         tile = await library.tile(address, priority, peer.grant.principal, viewer=peer)
-        audit.note(peer.grant, address.slide_id, prefetched=priority >= _OTHER_SLIDE)
+        audit.note(peer.grant, address.slide_id, prefetched=priority >= OTHER_SLIDE)
         return tile
 
     async def converse(peer: Peer) -> None:
@@ -126,9 +122,9 @@ class _Conversation:
 
     def _promote(self, request_id: int) -> None:
         order = self._orders.get(request_id)
-        if order is None or order.priority <= 0:
+        if order is None or not can_wait(order.priority):
             return
-        order.priority = 0
+        order.priority = VISIBLE
         if order.reply is None and order.task:
             # The library cannot move a tile up its queue, but it keeps finished work.
             order.task.cancel()
@@ -137,7 +133,7 @@ class _Conversation:
     def _cancel(self, request_id: int) -> None:
         if (order := self._orders.get(request_id)) and order.task:
             order.task.cancel()
-            order.priority = -1
+            order.priority = VISIBLE - 1  # Its short reply goes ahead of every tile.
             self._answer(order, messages.cancelled(request_id))
 
     async def _fetch(self, request_id: int, order: _Order) -> None:

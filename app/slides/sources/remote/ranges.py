@@ -55,7 +55,7 @@ class Ranges:
         self._held: defaultdict[int, set[Range]] = defaultdict(set)
         """What was put in the cache, under each page of the file that it touches."""
         self._gathering: dict[bool, _Batch] = {}
-        """Guesses are gathered apart, so that they never lengthen a visible tile's request."""
+        """Reads that can wait are gathered apart, so they never lengthen a visible tile's request."""
 
     def find(self, start: int, stop: int) -> Span | None:
         with self._lock:
@@ -96,24 +96,24 @@ class Ranges:
                 self._held[page].add((start, stop))
 
     def _join(self, wanted: list[Range]) -> _Batch:
-        is_guess = bool((progress := work.current.progress) and progress.is_guess)
+        can_wait = bool((progress := work.current.progress) and progress.can_wait)
         with self._lock:
-            is_new = is_guess not in self._gathering
-            batch = self._gathering.setdefault(is_guess, _Batch())
+            is_new = can_wait not in self._gathering
+            batch = self._gathering.setdefault(can_wait, _Batch())
             batch.wanted += wanted
         if is_new:
-            threading.Thread(target=self._send, args=[is_guess], name="gather", daemon=True).start()
+            threading.Thread(target=self._send, args=[can_wait], name="gather", daemon=True).start()
         return batch
 
-    def _send(self, is_guess: bool) -> None:
-        batch, count = self._gathering[is_guess], 0
+    def _send(self, can_wait: bool) -> None:
+        batch, count = self._gathering[can_wait], 0
         for _ in range(MAX_GATHERINGS):
             if count == (count := len(batch.wanted)):
                 break
             time.sleep(GATHER_S)
         try:
             with self._lock:
-                del self._gathering[is_guess]
+                del self._gathering[can_wait]
                 batch.spans = [self.start(*each) for each in merged(batch.wanted)]
         finally:
             batch.started.set()

@@ -126,9 +126,9 @@ class RemoteSource(Source):
                 )
                 for name, stored in files.items()
             }
-            is_guess = (progress := work.current.progress) and progress.is_guess
+            can_wait = (progress := work.current.progress) and progress.can_wait
             identity = self.address, file.folder, sorted(files.items())
-            copied.append(self._copies.obtain(identity, originals, may_start=not is_guess))
+            copied.append(self._copies.obtain(identity, originals, may_start=not can_wait))
         return copied[0] / file.name
 
     def _companions(self, file: RemoteFile) -> dict[str, Stored]:
