@@ -6,8 +6,7 @@ from functools import cache
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .metrics import Metrics
-
-_TILE_ROUTE = "/v1/slides/{slide_id}/slide_files/{level}/{tile}"
+from .slide_api.paths import TILE_ROUTE, TILES_FOLDER
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +31,8 @@ class RequestCounts:
 def _route(scope: Scope) -> str:
     """Give the route's pattern, never the path, so that the number of time series is bounded."""
     # Tiles are answered before routing, and static files by an app of their own.
-    if "/slide_files/" in scope["path"]:
-        return _TILE_ROUTE
+    if f"/{TILES_FOLDER}/" in scope["path"]:
+        return TILE_ROUTE
     if "/static/" in scope["path"]:
         return "/static"
     return getattr(scope.get("route"), "path_format", "other")

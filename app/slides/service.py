@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..principal import ANYONE, Principal
-from . import versions
+from . import ids, versions
 from .address import TileAddress
 from .assembly import Options, assemble
 from .catalog import Catalog, Listing
@@ -102,7 +102,7 @@ class SlideLibrary:
         listed = await self._opener.find(slide_id, principal, priority)
         max_age_s = FRESH_REMOTE_S * listed.source.is_remote
         slide = await self._opener.open(listed, priority, max_age_s=max_age_s)
-        if "_" in slide_id and not slide_id.endswith(slide.key):
+        if ids.split_link(slide_id).key not in ("", slide.key):
             # The link was followed by what was known of this path, which may just have changed.
             listed = await self._opener.find(slide_id, principal, priority)
             slide = await self._opener.open(listed, priority, max_age_s=max_age_s)

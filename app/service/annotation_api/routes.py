@@ -20,7 +20,7 @@ from ...slides import SlideLibrary
 from ...slides.errors import SlideChangedError
 from ..access import principal_of
 from ..problems import Problem, ProblemError
-from ..slide_api.urls import SLIDES_PATH
+from ..slide_api.paths import SLIDES_PATH
 from .schemas import MAX_REVISION, AnnotationChanges, AnnotationList, ImportSummary, Revisions
 
 GEOJSON = "application/geo+json"

@@ -7,9 +7,9 @@ from ...slides.search import Listed
 from ...slides.slide import Slide
 from ...slides.sources.names import is_one_file
 from ...slides.sources.synthetic import SyntheticSource
+from .paths import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME
 from .schemas import ChannelDetail, LevelDetail, SlideDetail, SlideSummary
 from .settings import SlideSettings
-from .urls import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME
 
 
 def summary(root_path: str, listed: Listed) -> SlideSummary:

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 
 from ..problems import Problem
+from .paths import TILE_ROUTE
 from .schemas import CopyProgress
-from .tiles import TILE_ROUTE
 
 _Responses = dict[int | str, dict[str, Any]]
 

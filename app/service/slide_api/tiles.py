@@ -16,14 +16,14 @@ from ...slides.tiles import Tile
 from ..access import principal_of, route_of
 from ..problems import problem
 from .disconnect import unless_client_leaves
+from .paths import TILES_FOLDER
 from .schemas import CopyProgress
-from .urls import SLIDES_PATH, TILES_FOLDER, parse_tile_route
+from .urls import parse_tile_route
 
 CACHE_VERSIONED = "private, max-age=604800, immutable"
 CACHE_BRIEFLY = "private, max-age=60"
 CACHE_REVALIDATED = "private, no-cache"
 
-TILE_ROUTE = f"{SLIDES_PATH}/{{slide_id}}/{TILES_FOLDER}/{{level}}/{{tile}}"
 
 _DEFAULT_URGENCY = 3
 _URGENCY = re.compile(r"\bu=([0-7])")

@@ -1,4 +1,4 @@
-"""The URLs of slides and tiles, for HTTP and for the tile socket alike."""
+"""Parses the URLs of tiles, for HTTP and for the tile socket alike."""
 
 import re
 from urllib.parse import parse_qsl
@@ -6,11 +6,7 @@ from urllib.parse import parse_qsl
 from ...slides.address import TileAddress
 from ...slides.errors import InvalidRequestError, TileNotFoundError
 from ...slides.ids import MAX_ID_LENGTH
-
-SLIDES_PATH = "/v1/slides"
-DESCRIPTOR_NAME = "slide.dzi"
-TILES_FOLDER = "slide_files"
-THUMBNAIL_NAME = "thumbnail.jpeg"
+from .paths import SLIDES_PATH, TILES_FOLDER
 
 _TILE_PATH = re.compile(
     rf"{SLIDES_PATH}/(\w{{1,{MAX_ID_LENGTH}}})/{TILES_FOLDER}/(\d{{1,2}})/(\d{{1,9}})_(\d{{1,9}})"

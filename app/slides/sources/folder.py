@@ -99,7 +99,7 @@ class FolderSource(Source):
                     stamps.append(stamp_of(os.stat(part)))  # noqa: PTH116
             return tuple(stamps)
 
-        is_tree = files[0].name in names.ZARR_FILES or names.split(files[0].name)[1] == ".dzi"
+        is_tree = names.is_top_of_tree(files[0].name)
         return Opened(
             reader,
             stamp,

@@ -40,6 +40,11 @@ def is_zarr(name: str) -> bool:
     return name.lower().endswith(ZARR_SUFFIX)
 
 
+def is_top_of_tree(name: str) -> bool:
+    """Say whether this file only describes a folder of tiles, as in OME-Zarr and Deep Zoom."""
+    return name in ZARR_FILES or split(name)[1] == ".dzi"
+
+
 def looks_like_slide(name: str) -> bool:
     suffix = split(name)[1]
     return suffix in SLIDE_SUFFIXES or suffix in UNSUPPORTED

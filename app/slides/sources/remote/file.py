@@ -12,7 +12,7 @@ from ...errors import SlideChangedError, SlideError, SlideNotFoundError, Unreada
 from ...files import RangeStream, SlideFile
 from ...work import checkpoint
 from .ranges import Ranges, Span
-from .storage import Piece, Storage, Stored
+from .storage import Piece, Storage, Stored, split_key
 
 HEAD_BYTES = 2**16
 TAIL_SHARE, MAX_TAIL_BYTES = 1 / 24, 6 * 2**20
@@ -54,7 +54,7 @@ class Parts:
 class RemoteFile(SlideFile):
     def __init__(self, parts: Parts, key: str, head: Piece) -> None:
         self.key, self.stored = key, head.stored
-        self.folder, self.name = key[: key.rfind("/") + 1], posixpath.basename(key)
+        self.folder, self.name = split_key(key)
         self.size = head.stored.size
         self.identity = parts.storage.address, key, head.stored.size, head.stored.tag
         self._parts = parts

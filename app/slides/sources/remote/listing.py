@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ...work import checkpoint
 from .. import names
 from ..source import Entry
-from .storage import Storage
+from .storage import Storage, split_key
 
 SERIES = "*.dcm"
 """Ends the path of a folder's DICOM files, which are one slide: no header is read to list it."""
@@ -35,7 +35,7 @@ def list_slides(storage: Storage) -> Iterator[Entry]:
     files: defaultdict[str, dict[str, int]] = defaultdict(dict)
     zarrs = set()
     for key, size in _keys(storage):
-        folder, name = key[: key.rfind("/") + 1], key.rpartition("/")[2]
+        folder, name = split_key(key)
         if tiles := tile_folder(key):
             if names.is_zarr(tiles) and tiles not in zarrs and is_visible(tiles):
                 zarrs.add(tiles)

@@ -15,7 +15,7 @@ from ..source import Entry, Opened, Source
 from . import listing
 from .copies import Copies, Original, is_still_there
 from .file import HEAD_BYTES, Parts, RemoteFile, fetch
-from .storage import Piece, Storage, Stored
+from .storage import Piece, Storage, Stored, split_key
 
 HEAD_IS_FRESH_S = 1.0
 """A slide is opened right after it is found, and the two share one request."""
@@ -59,8 +59,7 @@ class RemoteSource(Source):
         # All of these travel while the format reads its first header.
         file.expect_tail()
         file.expect(sampled_ranges(file.size))
-        is_zarr = names.is_zarr(entry.path)
-        is_tree = is_zarr or names.split(file.name)[1] == ".dzi"
+        is_tree = names.is_top_of_tree(file.name)
 
         def date_of(top: Stored) -> tuple[str, ...]:
             """New tiles can come with an identical top file, and so with the same ETag."""
@@ -82,12 +81,12 @@ class RemoteSource(Source):
             (*versions.values(), *date_of(file.stored)),
             content,
             size=None if is_tree else sum(stored.size for stored in versions.values()),
-            listed_size=0 if is_zarr else file.size,
+            listed_size=0 if names.is_zarr(entry.path) else file.size,
         )
 
     def _judge(self, path: str) -> Entry | None:
         """Give the entry that a listing would, so that an id can name nothing else."""
-        folder, name = path[: path.rfind("/") + 1], path.rpartition("/")[2]
+        folder, name = split_key(path)
         if self._storage.slide is not None:
             if path != self._storage.slide:
                 return None

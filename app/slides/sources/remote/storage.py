@@ -66,6 +66,12 @@ UNREACHABLE = "the storage cannot be reached"
 BAD_CERTIFICATE = "the storage's TLS certificate is not trusted"
 
 
+def split_key(key: str) -> tuple[str, str]:
+    """Give the folder, which is empty or ends in `/`, and the file's name."""
+    folder, slash, name = key.rpartition("/")
+    return folder + slash, name
+
+
 def ignores_range() -> SlideError:
     return SlideError("its server ignores the Range header, so a slide cannot be read in pieces")
 
