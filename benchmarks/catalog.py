@@ -56,7 +56,8 @@ def measure(folder: Path, slides: int) -> dict[str, object]:
     (folder / "new").mkdir()
     write_slide(folder / "new/z.tiff", 64, 64)
     # Its link as it was when the file lay in another folder.
-    link = ids.link_of(ids.local_id("old/z.tiff"), open_slide(folder / "new/z.tiff").key)
+    old_path = "old/z.tiff"
+    link = ids.link_of(ids.local_id(old_path), open_slide(folder / "new/z.tiff").key, old_path)
     with (
         serve(folder) as server,
         httpx.Client(base_url=f"{server.url}/v1", trust_env=False, timeout=120) as http,

@@ -108,7 +108,7 @@ def _with_checks(app: ASGIApp, settings: Settings, metrics: Metrics) -> ASGIApp:
             app,
             allow_origins=settings.allow_origin,
             allow_credentials="*" not in settings.allow_origin,
-            allow_methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
+            allow_methods=["GET", "HEAD", "POST"],
             allow_headers=["*"],
             expose_headers=["Retry-After", "ETag"],
             allow_private_network=True,

@@ -11,13 +11,12 @@ class PathPrefix:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] != "lifespan":
-            scope["root_path"] = self._prefix
-            if scope["type"] == "http" and scope["path"] == self._prefix:
-                # The page's URLs are relative, so it needs the slash.
-                query = scope["query_string"].decode("latin-1")
-                app = RedirectResponse(f"{self._prefix}/{query and '?'}{query}")
-            elif not scope["path"].startswith(f"{self._prefix}/"):
-                scope["path"] = self._prefix + scope["path"]
-                scope["raw_path"] = self._prefix.encode() + scope["raw_path"]
+        scope["root_path"] = self._prefix
+        if scope["type"] == "http" and scope["path"] == self._prefix:
+            # The page's URLs are relative, so it needs the slash.
+            query = scope["query_string"].decode("latin-1")
+            app = RedirectResponse(f"{self._prefix}/{query and '?'}{query}")
+        elif not scope["path"].startswith(f"{self._prefix}/"):
+            scope["path"] = self._prefix + scope["path"]
+            scope["raw_path"] = self._prefix.encode() + scope["raw_path"]
         await app(scope, receive, send)

@@ -11,8 +11,6 @@ from weakref import WeakValueDictionary
 from .disk_cache import DiskCache
 from .reader import Pixels
 
-__all__ = ["Cache", "DiskCache", "KeyedLocks", "SlideCache"]
-
 Value = TypeVar("Value", bytes, Pixels)
 
 ENTRY_OVERHEAD_BYTES = 1024

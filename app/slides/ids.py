@@ -65,8 +65,8 @@ def unlikeness(hint: str, path: str) -> tuple[bool, bool]:
     return other[:4] != hint[:4], other[4:] != hint[4:]
 
 
-def link_of(slide_id: str, key: str, path: str | None = None) -> str:
-    return f"{slide_id}_{hint_of(path)}_{key}" if path else f"{slide_id}_{key}"
+def link_of(slide_id: str, key: str, path: str) -> str:
+    return f"{slide_id}_{hint_of(path)}_{key}"
 
 
 class LinkParts(NamedTuple):
@@ -76,7 +76,7 @@ class LinkParts(NamedTuple):
 
 
 def split_link(link: str) -> LinkParts:
-    """A plain id has an empty hint and key."""
+    """A plain id has an empty hint and key. A stored link may have a key and no hint."""
     slide_id, _, rest = link.partition("_")
     hint, _, key = rest.rpartition("_")
     return LinkParts(slide_id, hint, key)

@@ -33,7 +33,7 @@ class Check:
         self._refusals = metrics.refusals.labels(self.name)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and (refusal := self._refuse(HTTPConnection(scope))):
+        if refusal := self._refuse(HTTPConnection(scope)):
             self._refusals.inc()
             await refusal(scope, receive, send)
         else:
