@@ -1,17 +1,15 @@
 """From an id or a link to an open slide, if the one who asks may see it."""
 
 import asyncio
-import heapq
-import math
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextlib import suppress
-from typing import NamedTuple
 
 from ..principal import Principal
 from . import ids
 from .catalog import Catalog
 from .errors import SlideChangedError, SlideError, SlideNotFoundError, UnavailableError
+from .links import Links, MaySee, everything
 from .open_slides import OpenSlide, OpenSlides
 from .priorities import VISIBLE
 from .search import Listed
@@ -21,25 +19,6 @@ CHECK_REMOTE_S = 5.0
 """While its tiles are being read, a remote slide's version is checked this often."""
 TRUST_REMOTE_S = 30.0
 """After a longer pause, the next tile waits for that check."""
-TRUST_MISS_S = 30.0
-"""A slide that turned out not to have a link's key is not asked for it again for this long."""
-MAX_MOVED_CANDIDATES = 256
-MAX_REMEMBERED_LINKS = 4096
-MAX_REMEMBERED_MISSES = 256
-
-MaySee = Callable[[Listed], bool]
-
-
-class _Followed(NamedTuple):
-    """Where a link last led."""
-
-    slide_id: str
-    key: str
-    good_until: float
-
-
-def _everything(_: Listed) -> bool:
-    return True
 
 
 def signed_key(principal: Principal) -> str:
@@ -56,19 +35,17 @@ def check_key(principal: Principal, key: str) -> None:
 class Opener:
     def __init__(self, catalog: Catalog, slides: OpenSlides, threads: Threads) -> None:
         self._catalog, self._slides, self._threads = catalog, slides, threads
-        self._links: dict[str, _Followed] = {}
-        self._misses: dict[str, tuple[float, set[str]]] = {}
+        self._links = Links(catalog, self._key)
         self._checks: dict[str, asyncio.Future[OpenSlide]] = {}
 
     def known(self, slide_id: str) -> Listed | None:
-        """Tell from memory alone."""
-        followed = self._links.get(slide_id)
-        return self._catalog.known(followed.slide_id if followed else slide_id)
+        """Look up an id or a link without asking storage, and with no check of access."""
+        return self._links.known(slide_id)
 
     async def view_of(self, principal: Principal) -> MaySee:
         """Give the test of what a principal may see. This is the only place that decides it."""
         if principal.slide is not None:
-            only = await self._find(principal.slide, _everything)
+            only = await self._find(principal.slide, everything)
             if signed_key(principal):
                 check_key(principal, await self._key(only, VISIBLE))
             return lambda listed: listed.id == only.id
@@ -77,7 +54,7 @@ class Opener:
             return lambda listed: (
                 listed.source in prefixes and listed.name.startswith(prefixes[listed.source])
             )
-        return _everything
+        return everything
 
     async def find(self, slide_id: str, principal: Principal, priority: float = VISIBLE) -> Listed:
         if not principal.is_limited and (listed := self._catalog.known(slide_id)):
@@ -146,76 +123,15 @@ class Opener:
 
     async def _find(self, slide_id: str, may_see: MaySee, priority: float = VISIBLE) -> Listed:
         if ids.split_link(slide_id).key:
-            listed = await self._follow(slide_id, may_see, priority)
+            listed = await self._links.follow(slide_id, may_see, priority)
         else:
             listed = await self._catalog.find(slide_id)
         if listed is None or not may_see(listed):
             raise SlideNotFoundError("no slide has this id")
         return listed
 
-    async def _follow(self, link: str, may_see: MaySee, priority: float) -> Listed | None:
-        """Prefer the slide with the link's content, wherever it is, to whatever is at its path."""
-        slide_id, hint, key = ids.split_link(link)
-        last = self._links.get(link)
-        if last and time.monotonic() < last.good_until and (listed := self.known(link)):
-            with suppress(SlideNotFoundError):
-                if may_see(listed) and await self._key(listed, priority) == last.key:
-                    return listed
-        found = at_path = None
-        for is_fresh in (False, True):
-            if is_fresh:
-                await self._catalog.rescan()
-            at_path = None
-            with suppress(SlideNotFoundError):
-                listed = await self._catalog.find(slide_id, may_rescan=False)
-                if may_see(listed):
-                    at_path = listed, await self._key(listed, priority)
-            if at_path and at_path[1] == key:
-                found = at_path
-            elif moved := await self._with_key(key, hint, may_see, priority):
-                found = moved, key
-            if found:
-                break
-        if not (found := found or at_path):
-            self._catalog.check_all_answer()
-            return None
-        if len(self._links) >= MAX_REMEMBERED_LINKS:
-            self._links.clear()
-        # A search among only some slides does not show that the link's own slide has gone.
-        trust_s = TRUST_MISS_S if may_see is _everything else 0
-        good_until = math.inf if found[1] == key else time.monotonic() + trust_s
-        self._links[link] = _Followed(found[0].id, found[1], good_until)
-        return found[0]
-
-    async def _with_key(
-        self, key: str, hint: str, may_see: MaySee, priority: float
-    ) -> Listed | None:
-        """Look among slides of the same size, which for Zarr and Deep Zoom is nearly all."""
-        candidates: list[Listed] = await asyncio.to_thread(
-            heapq.nsmallest,
-            MAX_MOVED_CANDIDATES,
-            filter(may_see, await self._catalog.of_size(key[: ids.SIZE_TAG_LENGTH])),
-            lambda listed: ids.unlikeness(hint, listed.entry.path),
-        )
-        ruled_out = self._ruled_out(key)
-        for listed in candidates:
-            if listed.id not in ruled_out:
-                with suppress(SlideNotFoundError):
-                    if await self._key(listed, priority, keep_open=False) == key:
-                        return listed
-                    ruled_out.add(listed.id)
-                    self._misses[key] = time.monotonic() + TRUST_MISS_S, ruled_out
-        return None
-
-    def _ruled_out(self, key: str) -> set[str]:
-        """Give the ids of the slides that were lately found to have another key."""
-        if len(self._misses) >= MAX_REMEMBERED_MISSES:
-            self._misses.clear()
-        good_until, slide_ids = self._misses.get(key, (0, set()))
-        return slide_ids if time.monotonic() < good_until else set()
-
     async def _key(self, listed: Listed, priority: float, *, keep_open: bool = True) -> str:
-        """Give no key for a damaged slide: opening it will say what is wrong."""
+        """Give an empty key for a damaged slide: opening it will say what is wrong."""
         try:
             if keep_open or self._slides.last_opened(listed):
                 return (await self.open(listed, priority, max_age_s=CHECK_REMOTE_S)).key

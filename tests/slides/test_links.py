@@ -10,7 +10,7 @@ import tifffile
 
 from benchmarks.harness.slides import picture, write_slide
 from foreslide.app.principal import Principal
-from foreslide.app.slides import ids, opener
+from foreslide.app.slides import ids, links
 from foreslide.app.slides.open_slides import OpenSlides
 from foreslide.app.slides.sources.fingerprint import fingerprint
 from foreslide.app.slides.sources.local_file import LocalFile
@@ -123,7 +123,7 @@ def test_a_signed_link_never_opens_what_takes_its_path(
 def test_a_moved_slide_is_found_among_many_of_its_size_and_a_miss_is_cheap(
     show, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(opener, "MAX_MOVED_CANDIDATES", 3)
+    monkeypatch.setattr(links, "MAX_MOVED_CANDIDATES", 3)
     for seed, name in enumerate(["a/1", "a/2", "a/3", "a/4", "in/z"]):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         write_deepzoom(tmp_path / f"{name}.dzi", picture(64, 64, seed))
