@@ -22,8 +22,7 @@ from ..access import principal_of, route_of
 from ..context import Context
 from ..problems import Problem
 from ..slide_api.disconnect import unless_client_leaves
-from ..slide_api.paths import SLIDES_PATH
-from ..slide_api.tiles import (
+from ..slide_api.http import (
     CACHE_REVALIDATED,
     cacheable_response,
     caching_of,
@@ -31,6 +30,7 @@ from ..slide_api.tiles import (
     problem_response,
     viewer_of,
 )
+from ..slide_api.paths import SLIDES_PATH
 from ..slide_api.urls import parse_plane
 from .grid import TileGrid
 from .image import render

@@ -17,10 +17,10 @@ from ..access import principal_of
 from ..problems import ProblemError
 from . import descriptions, openapi
 from .disconnect import unless_client_leaves
+from .http import CACHE_BRIEFLY, CACHE_REVALIDATED, cacheable_response, viewer_of
 from .paths import DESCRIPTOR_NAME, SLIDES_PATH, THUMBNAIL_NAME
 from .schemas import FailingSource, FolderSummary, SlideDetail, SlideList
 from .settings import SlideSettings
-from .tiles import CACHE_BRIEFLY, CACHE_REVALIDATED, cacheable_response, viewer_of
 
 MAX_PAGE = 1000
 MAX_QUERY_CHARACTERS = 500

@@ -13,10 +13,11 @@ from ...slides.pool import MAX_QUEUED_JOBS
 from ...slides.slide import MAX_THUMBNAIL_PX
 from ..context import Context
 from ..metrics import Reading
+from .http import problem_response
 from .openapi import declare_tiles
 from .routes import MAX_PAGE, MAX_QUERY_CHARACTERS, slide_router
 from .settings import SlideSettings
-from .tiles import TileShortcut, problem_response
+from .tiles import TileShortcut
 
 MIN_DECODE_THREADS, MAX_DECODE_THREADS = 2, 8
 
