@@ -13,11 +13,11 @@ export function find(selector, within = document) {
 /**
  * Screen readers announce every write to a live region, so the same words are not written twice.
  *
- * @param {string} selector
+ * @param {string | Element} target An element, or its selector.
  * @param {string} text
  */
-export function setText(selector, text) {
-  const element = find(selector);
+export function setText(target, text) {
+  const element = typeof target === "string" ? find(target) : target;
   if (element.textContent !== text) element.textContent = text;
 }
 

@@ -53,9 +53,5 @@ function addPanel({ id, label, icon, key }) {
     addShortcut({ does: label, caps: [key.toUpperCase()], keys: { [key]: () => button.click() } });
   }
   const disclosure = new Disclosure(id);
-  return {
-    element,
-    choose: disclosure.choose.bind(disclosure),
-    suggest: disclosure.suggest.bind(disclosure),
-  };
+  return { element, choose: disclosure.choose.bind(disclosure) };
 }

@@ -3,8 +3,8 @@
 import { create, find } from "../dom.js";
 import { count, fileSize, rounded } from "../numbers.js";
 import { pixelSize } from "../viewer/scale.js";
+import { copy } from "./clipboard.js";
 import { Disclosure } from "./disclosure.js";
-import { copy } from "./header.js";
 import { toast } from "./notices.js";
 import { service } from "./service.js";
 

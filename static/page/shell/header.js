@@ -4,6 +4,7 @@ import { find } from "../dom.js";
 import { count, rounded } from "../numbers.js";
 import { pixelSize } from "../viewer/scale.js";
 import { splitName } from "./api.js";
+import { copy } from "./clipboard.js";
 import { showName } from "./names.js";
 import { toast } from "./notices.js";
 
@@ -33,20 +34,6 @@ export function setUpHeader(stage, currentLink) {
     );
   };
   setUpFullScreen();
-}
-
-/**
- * Put text on the clipboard, and tell whether that worked: only secure contexts have one.
- *
- * @param {string} text
- */
-export async function copy(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function setUpFullScreen() {

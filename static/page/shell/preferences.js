@@ -1,5 +1,7 @@
 // The choices that last in this browser, kept in localStorage and shared by its tabs.
 
+import { optionalStorage } from "../storage.js";
+
 /**
  * @typedef {object} Choices
  * @property {boolean} predictions
@@ -11,6 +13,8 @@
 const KEY = "foreslide.preferences";
 const FORMAT_VERSION = 1;
 const BUDGETS = ["thrifty", "balanced", "generous"];
+
+const storage = optionalStorage("localStorage");
 
 /** Fires "change". */
 class Preferences extends EventTarget {
@@ -39,11 +43,8 @@ class Preferences extends EventTarget {
   /** @param {Partial<Choices>} changes */
   choose(changes) {
     this.#stored = { version: FORMAT_VERSION, ...this.#stored, ...changes };
-    try {
-      localStorage.setItem(KEY, JSON.stringify(this.#stored));
-    } catch {
-      // A browser may deny storage, as to a framed page. The choice then lasts until a reload.
-    }
+    // A browser may deny storage, as to a framed page. The choice then lasts until a reload.
+    storage.setItem(KEY, JSON.stringify(this.#stored));
     this.dispatchEvent(new Event("change"));
   }
 }
@@ -51,9 +52,9 @@ class Preferences extends EventTarget {
 /** @returns {Record<string, any>} */
 function readStored() {
   try {
-    return { ...JSON.parse(localStorage.getItem(KEY) ?? "{}") };
+    return { ...JSON.parse(storage.getItem(KEY) ?? "{}") };
   } catch {
-    return {};
+    return {}; // It is not JSON.
   }
 }
 

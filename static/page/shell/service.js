@@ -10,7 +10,7 @@
  * @property {boolean} ready
  * @property {string | null} [user]
  * @property {boolean} [signed_in]
- * @property {boolean} [may_write]
+ * @property {{ annotation_bytes?: number | null }} limits
  * @property {boolean} [links] Whether this caller may make expiring links.
  * @property {{ expires: string } | null} [link] The expiring link that the page was opened by.
  * @property {string | null} [origin_problem]

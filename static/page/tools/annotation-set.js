@@ -63,7 +63,7 @@ export class AnnotationSet extends EventTarget {
   /**
    * @param {{ url: string, key: string }} slide The URL of its annotations, and its lasting key.
    * @param {Request} request
-   * @param {Pick<Storage, "getItem" | "setItem">} storage Carries unsaved edits over a reload.
+   * @param {ReturnType<typeof import("../storage.js").optionalStorage>} storage Carries unsaved edits over a reload.
    */
   constructor({ url, key }, request, storage) {
     super();
@@ -308,7 +308,8 @@ export class AnnotationSet extends EventTarget {
   }
 
   #keepUnsaved() {
-    this.#storage.setItem(this.#storageKey, JSON.stringify(this.#changes()));
+    const isKept = this.#storage.setItem(this.#storageKey, JSON.stringify(this.#changes()));
+    if (!isKept) this.#storage.removeItem(this.#storageKey);
   }
 
   /**

@@ -15,7 +15,7 @@ import { boundsOf, isRectangle, partsOf } from "./shapes.js";
  */
 
 /** Green stands out from pink, purple and brown stains. */
-export const DEFAULT_COLOR = [0, 200, 80];
+const DEFAULT_COLOR = [0, 200, 80];
 
 /** @type {WeakMap<Feature, Outline>} */
 const outlines = new WeakMap();

@@ -1,7 +1,9 @@
 // The Annotations panel: the list, the selected one's label, class and colour, import and export.
 
-import { create, setAttributes } from "../dom.js";
-import { count } from "../numbers.js";
+import { create, setAttributes, setText } from "../dom.js";
+import { count, counted, fileSize } from "../numbers.js";
+import { fragmentFor } from "../shell/address.js";
+import { copy } from "../shell/clipboard.js";
 import { ICONS, box, download, iconButton, textButton } from "./controls.js";
 import { classNameOf, fromHex, kindOf, labelOf, outlineOf } from "./features.js";
 import { withClass, withProperties } from "./features.js";
@@ -18,9 +20,8 @@ import { describeSize } from "./shapes.js";
 
 const ROWS_AT_A_TIME = 100;
 const FILTER_FROM_ITEMS = 8;
-/** As the service's limits. */
+/** As the service's limit. */
 const MOST_LABEL_CHARS = 1000;
-const MOST_FILE_MB = 16;
 
 export class AnnotationPanel {
   #host;
@@ -133,9 +134,9 @@ export class AnnotationPanel {
     this.#shown.checked = !isHidden;
     this.#import.disabled = !set?.writable;
     this.#export.disabled = !stored;
-    setWords(this.#state, current ? describeState(current, stored) : "Open a slide first.");
+    setText(this.#state, current ? describeState(current, stored) : "Open a slide first.");
     this.#state.classList.toggle("trouble", Boolean(set?.problem));
-    if (this.#outcome.dataset.slide !== current?.slide.key) setWords(this.#outcome, "");
+    if (this.#outcome.dataset.slide !== current?.slide.key) setText(this.#outcome, "");
     this.#filter.hidden = items.length < FILTER_FROM_ITEMS;
     this.#showEditor();
     this.#showRows(items);
@@ -166,7 +167,7 @@ export class AnnotationPanel {
       editor && editor !== maker && `last saved by ${editor}`,
       modified && new Date(modified).toLocaleString(undefined, style),
     ];
-    setWords(this.#credit, credits.filter(Boolean).join(", "));
+    setText(this.#credit, credits.filter(Boolean).join(", "));
   }
 
   /** @param {Item[]} items */
@@ -202,14 +203,11 @@ export class AnnotationPanel {
   async #copyLink() {
     const { current, selection } = this.#workbench;
     if (!current || !selection) return;
-    const fields = new URLSearchParams({ slide: current.slide.link, annotation: selection.id });
-    try {
-      await navigator.clipboard.writeText(new URL(`#${fields}`, location.href).href);
-      this.#host.toast("A link to this annotation is copied.");
-    } catch {
-      // Pages served over plain HTTP have no clipboard.
-      window.prompt("Copy this link:", new URL(`#${fields}`, location.href).href);
-    }
+    const places = [{ slide: current.slide.link }];
+    const others = new Map([["annotation", selection.id]]);
+    const link = new URL(fragmentFor({ places, others }), location.href).href;
+    if (await copy(link)) this.#host.toast("A link to this annotation is copied.");
+    else window.prompt("Copy this link:", link);
   }
 
   async #importFile() {
@@ -218,9 +216,9 @@ export class AnnotationPanel {
     if (!current || !file) return;
     this.#report(current, "Importing…");
     try {
-      if (file.size > MOST_FILE_MB * 1e6) {
-        throw new Error(`The file is larger than ${MOST_FILE_MB} MB.`);
-      }
+      // The service would refuse it too, but perhaps only after a long upload.
+      const mostBytes = this.#host.service.status?.limits.annotation_bytes ?? Infinity;
+      if (file.size > mostBytes) throw new Error(`The file is larger than ${fileSize(mostBytes)}.`);
       const summary = await current.set.import(file);
       this.#workbench.setHidden(false);
       this.#report(current, describeImport(summary, current));
@@ -246,7 +244,7 @@ export class AnnotationPanel {
   #report({ slide }, text, isTrouble = false) {
     this.#outcome.dataset.slide = slide.key;
     this.#outcome.classList.toggle("trouble", isTrouble);
-    setWords(this.#outcome, text);
+    setText(this.#outcome, text);
   }
 }
 
@@ -257,7 +255,7 @@ export class AnnotationPanel {
 function describeState({ set }, stored) {
   if (set.problem) return `${set.unsaved ? "Not saved yet" : "Not up to date"}. ${set.problem}`;
   if (!set.loaded) return "Loading…";
-  const total = `${count(stored)} ${stored === 1 ? "annotation" : "annotations"}`;
+  const total = counted(stored, "annotation");
   if (!set.writable) return `${total}, read-only`;
   if (set.unsaved) return `${total}, saving…`;
   return stored ? `${total}, saved` : "None yet. Draw with the tools at the slide's left edge.";
@@ -294,14 +292,14 @@ function emptyRow() {
 function fillRow(button, { id, feature, isMeasurement }, { slide, selected }) {
   const [swatch, name, facts] = /** @type {HTMLElement[]} */ ([...button.children]);
   swatch.style.background = outlineOf(feature).color;
-  setWords(name, labelOf(feature) || (isMeasurement ? "Measurement" : kindOf(feature, slide)));
+  setText(name, labelOf(feature) || (isMeasurement ? "Measurement" : kindOf(feature, slide)));
   const details = [
     feature.properties.name && classNameOf(feature),
     describeSize(feature.geometry, slide),
     slide.planes > 1 && `plane ${(feature.geometry.plane?.z ?? 0) + 1}`,
     isMeasurement && "not kept",
   ];
-  setWords(facts, details.filter(Boolean).join(" · "));
+  setText(facts, details.filter(Boolean).join(" · "));
   button.setAttribute("aria-pressed", `${id === selected}`);
 }
 
@@ -320,12 +318,4 @@ function note(role) {
   const element = Object.assign(create("p"), { className: "note" });
   if (role) element.setAttribute("role", role);
   return element;
-}
-
-/**
- * @param {Element} element
- * @param {string} text
- */
-function setWords(element, text) {
-  if (element.textContent !== text) element.textContent = text;
 }

@@ -1,7 +1,7 @@
 // The strip over the slide that says how to use the tool in hand, or what is selected.
 // It has a button for everything that a key does there, since a tablet has no keys.
 
-import { create, find } from "../dom.js";
+import { create, find, setText } from "../dom.js";
 import { box, iconButton, isFromKeys, textButton } from "./controls.js";
 import { kindOf, labelOf } from "./features.js";
 import { describeSize } from "./shapes.js";
@@ -87,9 +87,9 @@ export function setUpPrompt(workbench, editLabel) {
       const name = labelOf(feature) || (isMeasurement ? "" : kindOf(feature, current.slide));
       words = [name, describeSize(feature.geometry, current.slide)].filter(Boolean).join(" · ");
     }
-    if (text.textContent !== words) text.textContent = words;
+    setText(text, words);
     conflict.hidden = !workbench.conflict;
-    if (warning.textContent !== workbench.conflict) warning.textContent = workbench.conflict;
+    setText(warning, workbench.conflict);
   };
   workbench.addEventListener("change", show);
 }

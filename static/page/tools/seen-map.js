@@ -3,10 +3,10 @@
 
 import { create } from "../dom.js";
 import { magnificationScale } from "../viewer/scale.js";
+import { optionalStorage } from "../storage.js";
 import { box, textButton } from "./controls.js";
 import { blankContext, matrixOf, transformed, visibleBounds } from "./projection.js";
 import { SeenGrid } from "./seen-grid.js";
-import { optionalStorage } from "./storage.js";
 
 /**
  * @import { Pane } from "../viewer/pane.js"

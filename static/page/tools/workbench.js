@@ -4,7 +4,7 @@
 import { AnnotationSet } from "./annotation-set.js";
 import { newId, outlineOf, withProperties } from "./features.js";
 import { Overlay } from "./overlay.js";
-import { optionalStorage } from "./storage.js";
+import { optionalStorage } from "../storage.js";
 
 /**
  * @import { ToolHost } from "../tool-host.js"

@@ -196,7 +196,8 @@ export class Demand {
    * List the tiles that are not here yet, in the order in which to request them.
    *
    * @param {number} slots How many downloads fill the link.
-   * @param {boolean} mayGuess If not, a guess that the viewer asks for cannot wait for its turn.
+   * @param {boolean} mayGuess False while prefetching is paused or its allowance is spent. Any
+   *   tile that the viewer asks for is then urgent.
    * @returns {{entry: Entry, need: Need}[]}
    */
   queue(slots, mayGuess) {

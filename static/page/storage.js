@@ -10,11 +10,14 @@ export function optionalStorage(name) {
     /**
      * @param {string} key
      * @param {string} value
+     * @returns {boolean} Whether it was stored. If not, the old value stays.
      */
     setItem(key, value) {
-      // If the new value does not fit, the old one must not be taken for it.
-      attempt(() => window[name].removeItem(key));
-      attempt(() => window[name].setItem(key, value));
+      const isStored = attempt(() => {
+        window[name].setItem(key, value);
+        return true;
+      });
+      return isStored ?? false;
     },
   };
 }
