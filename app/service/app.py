@@ -97,7 +97,7 @@ _NO_SOCKET = "No WebSocket is served at this path."
 
 
 def _with_checks(app: ASGIApp, settings: Settings, metrics: Metrics) -> ASGIApp:
-    """A request meets these from the last to the first."""
+    """Wrap `app` in middleware. Each wraps those before it, so a request meets the last first."""
     app = CredentialCheck(app, settings, metrics)
     if settings.path_prefix:
         app = PathPrefix(app, settings.path_prefix)

@@ -74,7 +74,10 @@ class Slide:
         return self._pyramid(address.plane, wait=wait).stored_tile(*address.place, wait=wait)
 
     def needs_decoding(self, address: TileAddress) -> bool:
-        """Tell from memory alone. A request that is going to be refused needs none."""
+        """Say whether a tile is neither cached nor stored ready to send. This reads no file.
+
+        An invalid request gives False, so that its refusal does not wait for a decoding thread.
+        """
         try:
             pyramid = self._pyramid(address.plane, wait=False)
             is_stored = pyramid.stores_tile(*address.place) and self._may_pass_through(address)

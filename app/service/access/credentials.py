@@ -31,7 +31,11 @@ _OPEN_ROUTES = ("/healthz", "/v1/sign-out")
 
 
 class CredentialCheck(Check):
-    """URLs get logged, so the token is never taken from one. A link's key is made to be in one."""
+    """Lets a request in by its token, its sign-in cookie or a signed link.
+
+    The token is never accepted in a URL, because URLs end up in logs. A signed link is accepted
+    there, because it expires and opens only one slide or folder.
+    """
 
     name = "token"
 

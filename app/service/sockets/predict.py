@@ -100,9 +100,10 @@ class _Conversation:
             )
 
     async def _answer(self) -> None:
-        """Give way between stages, so that under load all sessions do one stage and then the next.
+        """Feed the waiting samples to the predictor, build one reply, and send it.
 
-        That stage's code then stays in the processor's caches, and a reply costs less.
+        It yields to the event loop between those three stages. Under load, many sessions then run
+        the same stage in a row, which is quicker since its code stays in the processor's caches.
         """
         async with self._answering:
             if self._unanswered:

@@ -55,7 +55,7 @@ class Ranges:
         self._held: defaultdict[int, set[Range]] = defaultdict(set)
         """What was put in the cache, under each page of the file that it touches."""
         self._gathering: dict[bool, _Batch] = {}
-        """Reads that can wait are gathered apart, so they never lengthen a visible tile's request."""
+        """Reads that can wait are gathered apart, so as not to lengthen a visible tile's."""
 
     def find(self, start: int, stop: int) -> Span | None:
         with self._lock:
