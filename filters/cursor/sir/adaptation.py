@@ -20,12 +20,13 @@ from .readout import ACROSS, ALONG, LOG_RADIUS
 from .track import TIME, X, Y
 
 _HORIZONS = len(HORIZONS_MS)
-# Forecasts far ahead overlap and miss together, so each moves the weights less.
+# Successive long forecasts cover mostly the same time, so their errors are correlated. The rates
+# are therefore lower at long horizons.
 _LEARNING_RATES = np.interp(HORIZONS_MS, [500, 1300], [0.01, 0.003])
 _RADIUS_RATES = np.interp(HORIZONS_MS, [100, 1300], [0.03, 0.01])
 _MOST_LOG_FACTOR = 2.0
 _SPACING_MS = 0.9 * TICK_MS
-"""A client that samples faster has only some of its forecasts checked."""
+"""The least time between two forecasts that are kept to learn from. It bounds their number."""
 _SLOTS = int(HORIZONS_MS[-1] / _SPACING_MS) + 2
 
 _PENDING = np.dtype(
@@ -92,6 +93,7 @@ def make_forecast(
 
 @inlined
 def learn_from_due_forecasts(adaptation: tuple[Any, ...], track: Any, knots: Floats) -> None:
+    """Learn from each pending forecast's error at every horizon that has now passed."""
     weights, log_factors, pending, pending_features = adaptation
     for slot in range(_SLOTS):
         record = pending[slot]

@@ -1,7 +1,8 @@
 """`sir-classic`: the particle filter just as the thesis gives it, kept to compare `sir` with.
 
-It sees one speed a tick, with constant Gaussian noise, draws afresh from the prior at each speed
-minimum, keeps the last step's heading, and sums velocity × 0.1 s for each step ahead.
+It observes one speed per tick, with Gaussian noise of constant variance. At each minimum of the
+speed it draws all particles anew from the prior. To predict, it keeps the direction of the last
+move, and sums speed × 0.1 s over the ticks ahead.
 """
 
 import math
@@ -84,7 +85,7 @@ class ClassicPredictor:
         return np.asarray(self._particles[:, parents] + deviations * steps)
 
     def _weigh(self, speed: float, elapsed_s: float) -> None:
-        # However long a walk goes on, it must stay where the exponentials are finite.
+        # The random walk is unbounded, so clip the parameters before their exponentials overflow.
         np.clip(self._particles, -20, 20, out=self._particles)
         misses = speed - stroke.speed(self._particles, -elapsed_s / 2)
         log_weights = -0.5 * (misses / self._settings.speed_noise) ** 2

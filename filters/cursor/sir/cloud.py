@@ -1,4 +1,4 @@
-"""The SIR particle filter in plain NumPy. The tests hold the compiled `kernel.py` to it.
+"""The SIR particle filter in plain NumPy. Tests check that `kernel.py` gives the same results.
 
 Each particle is one delta-lognormal stroke that the hand may be making. A step resamples them,
 moves them by a Gaussian walk, replaces some with new strokes from the prior, and weighs them all
@@ -19,7 +19,7 @@ from .settings import CloudSettings
 
 TICK_S = TICK_MS / 1000
 HABIT_MIN_PX = 3.0
-"""Smaller moves are jitter, and say nothing of the person's strokes."""
+"""Smaller moves are jitter, so they do not update `StrokeModel.habit`."""
 MOST_HABIT = (3.0, 1.0)
 """Limits on `StrokeModel.habit`, since steady motion looks like an ever larger, slower stroke."""
 LEAST_LIKELIHOOD = 1e-20
@@ -29,13 +29,13 @@ _PART_SHARES = np.diff(layout.PART_EDGES)
 
 
 def systematic_resample(weights: Floats, count: int, offset: float) -> NDArray[np.intp]:
-    """Lay a comb of evenly spaced teeth over the weights, and give the particle under each."""
+    """Give the indices of the particles at `count` evenly spaced points of cumulative weight."""
     teeth = (np.arange(count) + offset) / max(count, 1)
     return np.minimum(np.searchsorted(np.cumsum(weights), teeth), len(weights) - 1)
 
 
 def student_t(squared_score: Floats) -> Floats:
-    """The density, up to a constant, with three degrees of freedom: mice make wild readings."""
+    """Student's t density (3 degrees of freedom, unscaled), whose tails tolerate outliers."""
     return np.asarray(1 / (1 + squared_score / 3) ** 2)
 
 
@@ -45,9 +45,10 @@ class StrokeModel:
     def __init__(self, settings: CloudSettings, draws: Draws) -> None:
         self.settings, self._draws = settings, draws
         self.habit = np.zeros(2)
-        """How far this person's log size and tempo (µ) lie from the prior's."""
+        """This person's usual log stroke size and tempo (µ), as offsets from the prior's means."""
 
     def survivors(self, count: int, observation: Floats) -> int:
+        """Say how many particles are resampled. The rest are newborn: drawn from the prior."""
         return 0 if observation[layout.AFRESH] else int(count * (1 - self.settings.newborn_share))
 
     def walk(self, particles: Floats, elapsed_s: float, turn: Turn) -> None:
@@ -59,7 +60,7 @@ class StrokeModel:
         particles[SIZE_VARIANCE] += ticks * self.settings.size_drift**2
 
     def newborn(self, count: int, turn: Turn) -> Floats:
-        """Start strokes from the prior a moment ago, at this person's usual size and tempo."""
+        """Draw strokes that have just begun, shifted to this person's usual size and tempo."""
         drawn = self._draws.strokes[:, turn.first_stroke :][:, :count]
         particles = drawn[:ONSET].astype(float)
         particles[T0] -= self.settings.onset_s * drawn[ONSET]
@@ -68,7 +69,7 @@ class StrokeModel:
         return particles
 
     def weigh(self, particles: Floats, survivors: int, observation: Floats) -> Floats:
-        """Give prior weight times likelihood, and correct each particle's size on the way."""
+        """Give each particle's prior weight times its likelihood, and update its size in place."""
         elapsed_s, observed = observation[layout.ELAPSED_S], observation[layout.DISTANCES :]
         covered = stroke.distance(particles, (layout.PART_EDGES[:, None] - 1) * elapsed_s)
         expected = np.maximum(covered[1:] - covered[:-1], 0)
@@ -76,8 +77,8 @@ class StrokeModel:
         if observation[layout.DETAIL]:
             likelihood *= self._shape_likelihood(expected, observed)
 
-        # New particles are many, so that a new or lost stroke is found at once. Together they
-        # weigh only as much as the odds that a stroke has just begun.
+        # Many particles are newborn, so that the filter finds a new stroke at once. So that their
+        # number does not bias it, their total prior weight is the chance that a stroke has begun.
         turning = 1 + self.settings.turn_odds * observation[layout.TURN]
         odds = self.settings.birth_odds * elapsed_s / TICK_S * turning
         weights = (likelihood + LEAST_LIKELIHOOD) / (1 + odds)
@@ -94,7 +95,10 @@ class StrokeModel:
             self.habit = np.minimum(self.habit, MOST_HABIT)
 
     def _observe_total(self, particles: Floats, expected: Floats, observed: float) -> Floats:
-        """An extended Kalman update of log size, damped where the surprise is large."""
+        """Give each particle's likelihood of the total distance, and update its log size.
+
+        The update is an extended Kalman step, damped where the innovation (`surprise`) is large.
+        """
         floor = self.settings.total_floor_px
         noise_variance = self.settings.total_noise**2 + (0.5 * floor / (observed + floor)) ** 2
         surprise = np.log(observed + floor) - np.log(expected + floor)
@@ -107,7 +111,10 @@ class StrokeModel:
         return np.asarray(student_t(squared_score) / np.sqrt(variance))
 
     def _shape_likelihood(self, expected: Floats, observed: Floats) -> Floats:
-        """Compare how the distance is spread over the parts, with noise that grows with speed."""
+        """Give each particle's likelihood of how the distance is split among the parts of the time.
+
+        The parts are those of `layout.PART_EDGES`. The noise that is assumed grows with speed.
+        """
         steady = observed.sum() * _PART_SHARES
         noise = self.settings.part_floor_px + self.settings.part_noise * (observed + steady) / 2
         rescaled = expected * (observed.sum() + 1e-3) / (expected.sum(axis=0) + 1e-3)
@@ -117,7 +124,7 @@ class StrokeModel:
 
 
 def summarise(particles: Floats, weights: Floats, late_s: float, summary: Floats) -> Floats:
-    """Fill in what the cloud expects, and give the distance that each particle has left."""
+    """Write the particles' weighted means to `summary`, and give each one's remaining distance."""
     covered = stroke.distance(particles, late_s + _NOW_AND_AHEAD_S)
     ahead = np.maximum(covered[1:] - covered[0], 0)
     mean, mean_root = ahead @ weights, np.sqrt(ahead) @ weights

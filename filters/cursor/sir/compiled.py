@@ -3,7 +3,8 @@
 Code built ahead by `app/prediction/compiler.py --portable` lies in `precompiled/`, and is used even
 if that folder is read-only. Otherwise the first use compiles for this processor into Numba's cache.
 
-Python passes a record to compiled code as an array of one, which Numba unpacks far faster.
+Python passes a NumPy record to compiled code inside an array of length one, because Numba unpacks
+an array far faster than a bare record.
 """
 
 import hashlib
@@ -49,7 +50,7 @@ def precompiled_folder(target: str) -> Path:
 
 
 def portable_targets() -> list[str]:
-    """Give LLVM's names for the kinds of processor that this one can stand for, fastest first."""
+    """Give LLVM's names for the portable targets whose code this processor runs, fastest first."""
     if platform.machine().lower() in ("x86_64", "amd64"):
         features = llvmlite.binding.get_host_cpu_features()
         if all(features.get(name) for name in _X86_64_V3):
@@ -105,7 +106,7 @@ _LOCATORS = ",".join(
 
 
 def compiled(function: _Function) -> _Function:
-    """For a function that Python calls. Its compiled code is kept on disk."""
+    """Decorate a function that Python calls. Its compiled code is kept on disk."""
     # The setting is global, and other users of Numba in this process must not get our locators.
     others, _config.CACHE_LOCATOR_CLASSES = _config.CACHE_LOCATOR_CLASSES, _LOCATORS
     try:
@@ -117,7 +118,7 @@ def compiled(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """For a function that only compiled code calls."""
+    """Decorate a function that only compiled code calls."""
     return cast(_Function, numba.njit(**_OPTIONS)(function))
 
 

@@ -1,8 +1,10 @@
 """The read-out's inputs besides the particles: the path, the button and the person's habits.
 
 Vectors are measured along and across the heading, so that no direction is special. The values that
-change sign in a mirror come last. Landmarks are places that the cursor tends to return to: its mean
-position over the last seconds and the last minute, and where the button was pressed and released.
+change sign when the movement is mirrored come last.
+
+Landmarks are places that the cursor tends to return to: its mean position over the last seconds and
+the last minute, and where the button was pressed and released.
 """
 
 import math
@@ -43,7 +45,7 @@ def new_context() -> tuple[Any, Floats]:
 
 @inlined
 def note_button(context: tuple[Any, Floats], pressed: bool, t: float, x: float, y: float) -> None:
-    """Call for every sample, in motion or at rest."""
+    """Record when and where the button changes. Call it for every sample, even at rest."""
     state, landmarks = context[0][0], context[1]
     if pressed == state.pressed:
         return
@@ -60,7 +62,7 @@ def note_button(context: tuple[Any, Floats], pressed: bool, t: float, x: float, 
 def _set_vector(
     values: NDArray[np.float32], slot: int, track: Any, dx: float, dy: float, unit: float
 ) -> None:
-    """Keep the direction and compress the length, so that no jump can swamp the other values."""
+    """Store a vector along and across the heading. Its length is a logarithm, to tame jumps."""
     length = math.sqrt(dx * dx + dy * dy) / unit
     factor = min(math.log1p(length), 5.0) / (unit * length) if length > 0 else 0.0
     values[ALONG + slot] = factor * (dx * track.heading_x + dy * track.heading_y)
@@ -69,7 +71,7 @@ def _set_vector(
 
 @inlined
 def _cosine(recent: Floats, start: int, end: int) -> float:
-    """Compare the direction of the last tick with that of an earlier stretch."""
+    """Give about the cosine between the last tick's move and an earlier one; near 0 if small."""
     ax, ay = recent[0, X] - recent[_ROW_100_MS, X], recent[0, Y] - recent[_ROW_100_MS, Y]
     bx, by = recent[end, X] - recent[start, X], recent[end, Y] - recent[start, Y]
     return float(2 * (ax * bx + ay * by) / (ax * ax + ay * ay + bx * bx + by * by + 100))
@@ -83,13 +85,14 @@ def describe(
     observation: Floats,
     values: NDArray[np.float32],
 ) -> float:
-    """Fill `values`, as CONTEXT_TOPICS lists, and give the pace: about the pixels of one tick."""
+    """Fill `values` in the order of `CONTEXT_TOPICS`, and give the pace, in pixels per tick."""
     state, landmarks = context[0][0], context[1]
     x, y = recent[0, X], recent[0, Y]
     last_tick = recent[0, TRAVELLED] - recent[_ROW_100_MS, TRAVELLED]
     pace = 3 + 0.5 * last_tick + 1.5 * (recent[0, TRAVELLED] - recent[_ROW_33_MS, TRAVELLED])
 
-    # These are plain means at first, and later forget over a minute; the recent mean, over 4 s.
+    # Running means: of all samples at first, and then exponential, with a time constant of a
+    # minute. The recent mean position has one of 4 s.
     ticks = observation[ELAPSED_S] * 1000 / TICK_MS
     state.ticks += ticks
     rate = ticks / max(min(state.ticks, 600.0), 1e-9)
@@ -107,7 +110,8 @@ def describe(
     state.persistence[1] += rate * (
         _cosine(recent, _ROW_300_MS, _ROW_200_MS) - state.persistence[1]
     )
-    confidence = state.ticks / (state.ticks + 40)  # In the habits, which start unknown.
+    # This rises from 0 to 1, and mutes those means while they rest on few samples.
+    confidence = state.ticks / (state.ticks + 40)
 
     values[0] = min(math.log(pace), 8.0) - 3.5
     values[1] = math.log1p(track.still_ms / 10)

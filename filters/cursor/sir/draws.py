@@ -21,7 +21,7 @@ _STROKES = 4 * MAX_PARTICLES
 _NORMALS = 16 * MAX_PARTICLES
 _TURNS = 4099
 _SIZE_AXIS = np.array([0, 1, 1, 0, 0, 0, 0.0])
-"""A stroke grows along this axis, with its shape unchanged."""
+"""Adding the same amount to log D1 and log D2 changes a stroke's size, and not its shape."""
 
 
 class Turn(NamedTuple):
@@ -55,6 +55,7 @@ class Draws:
         ]
 
     def turns(self, seed: int) -> Iterator[Turn]:
+        """Give the random numbers for step after step, from a place that `seed` chooses."""
         first = seed * 1543 % _TURNS
         while True:
             yield from islice(self._turns, first, None)
@@ -62,9 +63,10 @@ class Draws:
 
 
 def _unsized_strokes(prior: Prior, random: np.random.Generator) -> NDArray[np.float64]:
-    """Draw shapes, and leave each one's size as the Gaussian that the prior gives for that shape.
+    """Draw strokes' shapes from the prior, and give each the mean and variance of its log size.
 
-    Sizes span three decades, so few drawn ones would be near the size that is then observed.
+    The size itself is not drawn. Sizes span three orders of magnitude, so few drawn ones would be
+    near the size that is then observed.
     """
     strokes, components = prior.draw(_STROKES, random)
     precision_row = (np.linalg.inv(np.array(prior.covariances)) @ _SIZE_AXIS)[components]

@@ -146,6 +146,10 @@ def _add_newborn(
 def _observe(
     particles: Singles, pulses: Singles, observation: Floats, settings: Any, likelihood: Singles
 ) -> None:
+    """Fill `likelihood` and update the particles' sizes, as `StrokeModel.weigh` does.
+
+    It also fills `pulses` with each particle's D1, D2, 1 / σ1 and 1 / σ2, for later stages.
+    """
     count = len(likelihood)
     for pulse_row, row in ((_D1, LOG_D1), (_D2, LOG_D2), (2, LOG_SIGMA1), (3, LOG_SIGMA2)):
         pulse, logarithm, sign = pulses[pulse_row], particles[row], f32(1 if row <= LOG_D2 else -1)
@@ -187,7 +191,10 @@ def _observe_total(
     settings: Any,
     likelihood: Singles,
 ) -> None:
-    """On entry, `likelihood` holds the product of 1 + score² / 3 over the parts."""
+    """Finish `likelihood` with the total distance, as `StrokeModel._observe_total` does.
+
+    On entry it holds the product of 1 + score² / 3 over the parts.
+    """
     floor = f32(settings.total_floor_px)
     noise_variance = f32(settings.total_noise**2 + (0.5 * floor / (observed + floor)) ** 2)
     log_observed = f32(math.log(observed + floor))
@@ -244,6 +251,7 @@ def _summarise(
 
 @inlined
 def _distance(particles: Singles, pulses: Singles, t: f32, covered: Singles) -> None:
+    """Fill `covered` with the distance that each particle's stroke has covered by time `t`."""
     # Two short loops overlap better in the processor than one long chain of dependent steps.
     for i in range(len(covered)):
         covered[i] = _log(max(t - particles[T0, i], f32(EARLIEST_S)))
@@ -286,7 +294,7 @@ _reinterpret: Any = intrinsic(_bit_cast)
 
 @inlined
 def _log(x: f32) -> Any:
-    """Split off a power of two, leaving a mantissa near 1 for the series of 2 artanh."""
+    """Approximate log x: split off a power of two, and sum the artanh series for the rest."""
     bits = _reinterpret(x)
     exponent = i32(i32(bits - i32(0x3F3504F3)) >> i32(23))  # Those are the bits of √½.
     mantissa = _reinterpret(i32(bits - i32(exponent << i32(23))))
@@ -297,7 +305,7 @@ def _log(x: f32) -> Any:
 
 @inlined
 def _exp(x: f32) -> Any:
-    """Split off a power of two, leaving a small remainder for the Taylor series."""
+    """Approximate exp x: split off a power of two, and sum the Taylor series for the rest."""
     twos = min(max(x, f32(-30)), f32(30)) * f32(1 / math.log(2))
     whole = np.floor(twos + f32(0.5))
     r = (twos - whole) * f32(math.log(2))

@@ -1,4 +1,4 @@
-"""The first half of `sir`: from a sample, through track and particles, to the read-out's inputs.
+"""The first half of `sir`: updates the track and particles, and builds the read-out's inputs.
 
 Training collects its examples with the same code.
 """
@@ -38,8 +38,8 @@ class Perception:
         self.cloud = CompiledCloud(settings, draws, seed)
         self.inputs = np.zeros(layout.READOUT_INPUTS, np.float32)
         self.scales = np.zeros((2, len(HORIZONS_MS)))
-        """In pixels, per horizon: the move that the particles have EXPECTED along the heading, and
-        the UNIT in which the read-out corrects it."""
+        """Pixels, with a column per horizon. Row EXPECTED is the move along the heading that the
+        particles predict. Row UNIT is what the read-out's outputs are multiplied by."""
         self._arrays = self.track.arrays, self.cloud.arrays, new_context(), self.inputs, self.scales
 
     def observe(self, sample: Sample) -> bool:
@@ -69,7 +69,7 @@ def perceive(
     turn: tuple[Any, ...],
     arrays: tuple[Any, ...],
 ) -> tuple[bool, bool]:
-    """Say whether the cursor is in motion, and whether the particles took a step."""
+    """Take in one sample. Say whether the cursor moves, and whether the particles took a step."""
     track, cloud, context, inputs, scales = arrays
     track_states, _, recent, observation = track
     in_motion = follow(t, x, y, flat_path, track)
@@ -87,7 +87,7 @@ def perceive(
 
 @inlined
 def _scale_summary(summary: Floats, pace: float, inputs: Singles, scales: Floats) -> None:
-    """Bring the cloud's summary to values near 1, whatever the speed of the hand."""
+    """Write the summary to `inputs` as values of order 1 at any speed, and fill `scales`."""
     most_px = _MOST_PACES_AHEAD * pace
     for slot in range(layout.MEAN_PX, layout.SPREAD):
         inputs[slot] = 1.5 * math.log1p(min(summary[slot], most_px) / pace) - 1

@@ -41,7 +41,7 @@ class SirPredictor:
     def observe(self, sample: Sample) -> None:
         sample = checked(sample)
         if len(sample.path):
-            self._sparse = None  # A path tells what happened between samples, however sparse.
+            self._sparse = None  # With a path, even sparse samples need no calibration.
         sparse = self._sparse
         self._in_motion = self._perception.observe(sparse.follow(sample) if sparse else sample)
         if not self._in_motion:
@@ -61,7 +61,7 @@ class SirPredictor:
         ]
 
     def stroke(self) -> StrokeEstimate | None:
-        """Give the likeliest particle's stroke: the mean of unlike strokes would fit nothing."""
+        """Give the likeliest particle's stroke. A mean of different strokes may fit no data."""
         if not self._in_motion:
             return None
         track, cloud = self._perception.track, self._perception.cloud
@@ -85,6 +85,7 @@ class SirPredictor:
 
 
 def _between(rows: list[list[float]], ms: float) -> list[float]:
+    """Interpolate dx, dy and r90 between the two horizons on either side of `ms`."""
     after = bisect_left(_KNOTS_MS, ms, 1, len(_KNOTS_MS) - 1)
     short = (_KNOTS_MS[after] - ms) / (_KNOTS_MS[after] - _KNOTS_MS[after - 1])
     (x0, y0, r0), (x1, y1, r1) = rows[after - 1], rows[after]

@@ -29,10 +29,13 @@ class Network:
 
 @inlined
 def evaluate(inputs: Singles, layers: tuple[Singles, ...]) -> tuple[Singles, Floats]:
-    """Give the last hidden layer's features (2, many) and the outputs (3, horizons), in units.
+    """Give the last hidden layer's features (2, many) and the outputs (3, horizons).
+
+    The outputs are not in pixels: `Perception.scales` gives their unit.
 
     The result is the mean over the movement and its mirror image, so that left and right turns are
-    treated alike. Row ALONG of the features is what the two share, and ACROSS how they differ.
+    treated alike. Row ALONG of the features is the mean of the two, and ACROSS half their
+    difference.
     """
     first, second, last = layers
     unmirrored = len(inputs) - MIRRORED
@@ -52,7 +55,7 @@ def evaluate(inputs: Singles, layers: tuple[Singles, ...]) -> tuple[Singles, Flo
         one, other = max(seen[j], np.float32(0)), max(mirrored[j], np.float32(0))
         features[ALONG, j], features[ACROSS, j] = (one + other) / 2, (one - other) / 2
 
-    # The last layer is linear, so it can take the means instead of each image apart.
+    # The last layer is linear, so applying it to those two rows equals averaging its two results.
     shared, differing = last[-1].copy(), np.zeros(last.shape[1], np.float32)
     _add_product(shared, features[ALONG], last)
     _add_product(differing, features[ACROSS], last)

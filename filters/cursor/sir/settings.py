@@ -25,19 +25,19 @@ class ClassicSettings(Stored):
 
 
 class CloudSettings(Stored):
-    """Tuning starts from the defaults, which searches on the shipped training set arrived at."""
+    """The defaults were found by searches on the shipped training set. Tuning starts from them."""
 
     particles: _Particles = 256
     walk: _Walk = Field(default=[0.03, 0.02, 0.1, 0.07, 0.07, 0.05, 0.05])
     """The standard deviation of each parameter's step in one tick."""
     size_drift: _Positive = 0.25
-    """The same for the stroke's size, which each particle integrates over instead of drawing."""
+    """The same for the log of the stroke's size, which a particle keeps as a mean and variance."""
     newborn_share: Annotated[float, Field(ge=0, le=0.9)] = 0.6
     """The share of particles that each step draws from the prior."""
     birth_odds: _Positive = 0.4
-    """The odds that a new stroke starts within a tick..."""
+    """The odds that a new stroke starts within a tick."""
     turn_odds: Annotated[float, Field(ge=0, le=1e4)] = 5.0
-    """...and how much a right-angled turn multiplies them, less one."""
+    """A right-angled turn of the cursor multiplies `birth_odds` by 1 + this."""
     onset_s: _Positive = 0.12
     """The mean age of a newborn stroke."""
     total_floor_px: _Positive = 4.0
@@ -47,11 +47,11 @@ class CloudSettings(Stored):
     part_noise: _Positive = 0.25
     """A part's distance has a standard deviation of part_floor_px plus this share of itself."""
     recency: _Positive = 2.0
-    """How much more the last part counts than the others."""
+    """How much more the last part of an observation counts than the others."""
     habit_rate: Annotated[float, Field(ge=0, le=0.3)] = 0.03
-    """How fast, per tick, the prior's size and tempo follow the person's..."""
+    """How fast, per tick, the prior's size and tempo follow the person's."""
     habit_trust: Annotated[float, Field(ge=0, le=0.95)] = 0.8
-    """...and how far. It is below 1 because the estimates partly reflect the prior itself."""
+    """How far they follow. It is below 1 because the estimates partly reflect the prior itself."""
 
 
 class Layer(Stored):

@@ -14,7 +14,7 @@ from ..predictor import Sample
 _SEPARATE_STROKES_MS = 180.0
 """Samples this far apart are predicted better as separate strokes than as parts of one."""
 _PAST_A_REST_MS = 300.0
-"""A gap that the track takes for the end of a stroke."""
+"""Longer than `track.REST_MS`. Gaps are stretched to this, so each sample starts a new stroke."""
 
 # From `python -m benchmarks.sampling --fit` on SapiMouse's validation people. Each table has a row
 # for each of INTERVALS_MS, and a column for each of `layout.HORIZONS_MS`.
@@ -54,7 +54,7 @@ class SparseSamples:
         """Take in a sample that has no path, and give it with the time for the filter to use."""
         if self._previous_t is not None and (gap := sample.t - self._previous_t) > 0:
             self._gaps.append(gap)
-            # The shortest of several, since any client falls silent while the cursor rests.
+            # Take the shortest recent gap, since a longer one may only be the cursor resting.
             usual = min(self._gaps)
             self.interval_ms = usual if len(self._gaps) > 1 and usual >= INTERVALS_MS[0] else 0.0
             if self.interval_ms >= _SEPARATE_STROKES_MS:

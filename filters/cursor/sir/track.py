@@ -1,8 +1,9 @@
 """Turns pointer events, which come unevenly, late or not at all, into regular measurements.
 
-The track keeps the last 2 s of the cursor's path as knots, one for each event that moved it, on a
-clock of its own that only runs forwards. From those it measures the heading, the recent positions,
-and the observation for the particles: the distance covered since the last sample.
+The track keeps the last 2 s of the cursor's path as *knots*: a time, a position and the distance
+travelled, for each event that moved the cursor. Times are on the track's own clock, which runs
+forwards even if the client's jumps back. From the knots it measures the heading, the recent
+positions, and the observation for the particles: the distance covered since the last sample.
 """
 
 import math
@@ -32,12 +33,12 @@ _HEADING_PX = 3.0
 _STATE = np.dtype(
     [
         ("knot_count", "i8"),
-        ("client_ms", "f8"),  # The last sample's time on its own clock...
-        ("now_ms", "f8"),  # ...and on ours.
+        ("client_ms", "f8"),  # The last sample's time on the client's clock.
+        ("now_ms", "f8"),  # The same moment on the track's clock.
         ("event_interval_ms", "f8"),  # How often this device reports while it moves.
         ("intervals_seen", "f8"),
         ("still_ms", "f8"),
-        ("observed_ms", "f8"),  # Where the last observation ended.
+        ("observed_ms", "f8"),  # When the last observation ended.
         ("heading_x", "f8"),
         ("heading_y", "f8"),
     ]
@@ -79,7 +80,7 @@ def follow(t: float, x: float, y: float, flat_path: Floats, arrays: tuple[Any, .
 @inlined
 def _add_sample(state: Any, knots: Floats, t: float, x: float, y: float, path: Floats) -> None:
     if state.knot_count == 0 or t < state.client_ms:
-        # Nothing links this sample to the past, so the track starts where the sample does.
+        # This is the first sample, or the client's clock went back: start a new track here.
         state.now_ms += _LONGEST_GAP_MS
         knots[0, TIME] = state.now_ms - _LONGEST_GAP_MS
         knots[0, X] = path[1] if len(path) else x
@@ -165,7 +166,8 @@ def _measure(state: Any, knots: Floats, recent: Floats, observation: Floats) -> 
         for column in range(X, TRAVELLED + 1):
             recent[row, column] = _interpolate(knots, before, t, column)
 
-    # Events trail the sample by up to one interval; silence beyond that means no movement.
+    # A moving cursor's newest event can be one event interval older than the sample, so the
+    # observation ends at that event. After a longer silence the cursor is taken to be still.
     end_ms = max(newest_ms, state.now_ms - 1.5 * state.event_interval_ms, state.observed_ms)
     afresh = end_ms - state.observed_ms > REST_MS
     elapsed_ms = TICK_MS if afresh else end_ms - state.observed_ms
@@ -189,7 +191,7 @@ def _measure(state: Any, knots: Floats, recent: Floats, observation: Floats) -> 
 def _turn(state: Any, recent: Floats) -> float:
     """Update the heading, and give 1 - cos of its change.
 
-    It is taken over the shortest recent stretch that is long enough not to be skewed by rounding.
+    The heading is that of the shortest recent stretch that rounding to pixels does not skew.
     """
     dx = dy = length = 0.0
     for row in range(1, len(LAGS_MS)):
