@@ -1,5 +1,6 @@
 """OME-Zarr, as ngff-zarr writes it."""
 
+import asyncio
 import json
 import pickle
 import shutil
@@ -207,3 +208,10 @@ def test_the_extra_is_named_when_it_is_missing(copy, monkeypatch):
     monkeypatch.setitem(sys.modules, "zarr", None)
     with pytest.raises(SlideError, match=r"foreslide\[zarr\]"):
         open_slide(copy)
+
+
+def test_it_is_read_where_an_event_loop_runs_as_in_a_notebook(copy):
+    async def cell():
+        return pixels_of(open_slide(copy))
+
+    assert np.array_equal(asyncio.run(cell()), pixels_of(open_slide(copy)))

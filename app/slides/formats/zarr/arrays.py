@@ -4,7 +4,8 @@ import asyncio
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Coroutine, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
 
 import numpy as np
@@ -86,8 +87,7 @@ class ChunkedArray:
         spans = zip(place, self.chunk_shape, strict=True)
         selection = tuple(slice(at * length, (at + 1) * length) for at, length in spans)
         try:
-            # On a loop of this thread's own: on zarr's shared one, a slow read would hold up all.
-            pixels = np.asarray(asyncio.run(self._array.getitem(selection)))
+            pixels = np.asarray(_run(self._array.getitem(selection)))
         except STORAGE_FAULTS:
             raise
         except Exception as error:  # Each codec has errors of its own.
@@ -95,6 +95,18 @@ class ChunkedArray:
                 raise
             raise UnreadableTileError(f"the file's chunk is corrupt: {error}") from error
         return pixels.astype(np.uint8 if self.dtype.kind == "b" else self.dtype, copy=False)
+
+
+def _run(reading: Coroutine[Any, Any, Any]) -> Any:
+    """Use an event loop of its own: on zarr's shared one, a slow read would hold up all others."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # A thread can run only one loop, and a notebook's already does.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, reading).result()
+    return asyncio.run(reading)
 
 
 def _codec_names(metadata: Any) -> Iterator[str]:
