@@ -80,7 +80,7 @@ class Readers:
             if not openslide_knows_it:
                 raise
         reader = self._by_openslide(file.local_path(), suffix, cache)
-        reader.info = replace(reader.info, notices=(DAMAGED_METADATA,))
+        reader.info = replace(reader.info, notices=(*reader.info.notices, DAMAGED_METADATA))
         return reader
 
     def _by_openslide(self, path: Path, suffix: str, cache: SlideCache) -> Reader:

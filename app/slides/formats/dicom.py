@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import openslide
@@ -15,6 +15,7 @@ from ..errors import STORAGE_FAULTS, SlideError, UnreadableTileError
 from ..files import SlideFile
 from ..reader import Box, Pixels
 from ..sources.local_file import LocalFile
+from ..work import checkpoint
 from .grid import Grid
 from .jpeg import JpegTiles, decode_jpeg
 from .notices import CUT_SHORT, FINEST_LEVEL_MISSING
@@ -26,6 +27,7 @@ _SERIES_UID_TAG = 0x0020000E
 _PIXEL_DATA_HEADER_BYTES = 12
 _ITEM_HEADER_BYTES = 8
 _MAX_FRAME_BYTES = 2**24
+_ITEM = b"\xfe\xff\x00\xe0"
 _END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _END_SEARCH_BYTES = 512
 
@@ -93,7 +95,7 @@ class DicomReader(ScannerReader):
         super().__init__(path, shared)
         self._blocks = cache
         files, damaged = _series_files(path)
-        notices = _damage(files, damaged, self.info.levels[0].width)
+        notices = [*self.info.notices, *_damage(files, damaged, self.info.levels[0].width)]
         if self.info.properties.get("dicom.ImageType[3]") == "RESAMPLED":
             notices.append(FINEST_LEVEL_MISSING)
         parts = tuple(sorted(map(str, files + damaged)))
@@ -159,14 +161,15 @@ def _damage(files: list[Path], damaged: list[Path], shown_width: int) -> list[st
                 if header.TotalPixelMatrixColumns > shown_width:
                     notices.append(FINEST_LEVEL_MISSING)
                 if header.file_meta.TransferSyntaxUID.is_encapsulated:
-                    file.seek(-_END_SEARCH_BYTES, os.SEEK_END)
-                    is_whole = _END_OF_FRAMES in file.read()
+                    is_whole = _has_end_of_frames(file)
                 else:
                     file.seek(_PIXEL_DATA_HEADER_BYTES - 4, os.SEEK_CUR)
                     length = int.from_bytes(file.read(4), "little")
                     is_whole = length > 0 and file.tell() + length <= path.stat().st_size
             if not is_whole:
                 notices.append(CUT_SHORT)
+        except STORAGE_FAULTS:
+            raise
         except Exception:  # A damaged header can make a parser raise anything at all.
             unreadable.append(path)
     if unreadable:
@@ -176,6 +179,22 @@ def _damage(files: list[Path], damaged: list[Path], shown_width: int) -> list[st
             "less detail than was scanned."
         )
     return notices
+
+
+def _has_end_of_frames(file: BinaryIO) -> bool:
+    """Say whether compressed pixel data, at whose start `file` stands, runs to its end marker."""
+    at = file.tell() + _PIXEL_DATA_HEADER_BYTES
+    file.seek(-_END_SEARCH_BYTES, os.SEEK_END)
+    if _END_OF_FRAMES in file.read():
+        return True
+    # More can follow the marker: a file that is also a TIFF keeps its TIFF directory there.
+    while True:
+        checkpoint()
+        file.seek(at)
+        item = file.read(_ITEM_HEADER_BYTES)
+        if not item.startswith(_ITEM):
+            return item == _END_OF_FRAMES
+        at += _ITEM_HEADER_BYTES + int.from_bytes(item[len(_ITEM) :], "little")
 
 
 def _index_frames(path: Path) -> _Frames | None:

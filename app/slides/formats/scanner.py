@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import openslide
-from PIL import Image
+from PIL import Image, ImageCms
 from tifffile import TiffFile
 
 from ..errors import UnreadableTileError
@@ -23,6 +23,7 @@ from ..reader import (
     SlideInfo,
     tile_size_for,
 )
+from ..rendering.color import UNUSABLE_PROFILE
 from .metadata import bounded_properties, instrument, parse_date, parse_number, pixel_size
 from .picture import PixelsReader, on_white
 
@@ -83,6 +84,10 @@ class ScannerReader(Reader):
             parse_number(properties.get(openslide.PROPERTY_NAME_MPP_X)),
             parse_number(properties.get(openslide.PROPERTY_NAME_MPP_Y)),
         )
+        try:
+            profile, notices = slide.color_profile, []
+        except ImageCms.PyCMSError:
+            profile, notices = None, [UNUSABLE_PROFILE]
         self.info = SlideInfo(
             format=vendor,
             stains=CAMERA_STAINS if is_fluorescent else (),
@@ -93,7 +98,8 @@ class ScannerReader(Reader):
             pixel_aspect=aspect,
             magnification=parse_number(properties.get(openslide.PROPERTY_NAME_OBJECTIVE_POWER)),
             background=BLACK if is_fluorescent else _background(properties),
-            icc_profile=profile.tobytes() if (profile := slide.color_profile) else None,
+            icc_profile=profile.tobytes() if profile else None,
+            notices=tuple(notices),
             parts=_parts(path, properties),
             scan_date=next(filter(None, (parse_date(properties.get(n)) for n in _DATES)), None),
             scanner=instrument(*map(properties.get, _SCANNER_NAMES)),

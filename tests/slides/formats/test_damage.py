@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from pydicom import Dataset
 
 from benchmarks.harness.slides import picture, write_fluorescence, write_slide
 from foreslide.app.slides import SlideError
 from foreslide.app.slides.errors import UnavailableError
 from foreslide.app.slides.formats import notices
+from foreslide.app.slides.rendering.color import UNUSABLE_PROFILE
 from tests.slides.viewer import FarFile, difference, open_slide, pixels_of
 from tests.slides.writers import claim, write_dicom, write_svs
 
@@ -140,3 +142,27 @@ def test_a_format_that_is_not_read_says_what_to_do(tmp_path, name):
     (tmp_path / name).write_bytes(b"II*\0")
     with pytest.raises(SlideError, match=r"does not read the .* format: (convert|export) it"):
         open_slide(tmp_path / name)
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_padding_after_dicom_frames_is_not_taken_for_damage(tmp_path, is_whole):
+    """A file that is both DICOM and TIFF keeps its TIFF directory there."""
+
+    def pad(file, _):
+        file.add_new("DataSetTrailingPadding", "OB", bytes(4000))
+
+    folder = write_dicom(tmp_path / "case", PIXELS, edit=pad)
+    if not is_whole:
+        cut(folder / "1.2.3.1.dcm", -4100)
+    expected = () if is_whole else (notices.CUT_SHORT,)
+    assert open_slide(folder / "1.2.3.1.dcm").info.notices == expected
+
+
+def test_a_scanners_damaged_colour_profile_gives_a_notice(tmp_path):
+    def spoil(file, _):
+        file.OpticalPathSequence = [optics := Dataset()]
+        optics.ICCProfile = bytes(200)
+
+    slide = open_slide(write_dicom(tmp_path / "case", PIXELS, edit=spoil) / "1.2.3.1.dcm")
+    assert slide.info.notices == (UNUSABLE_PROFILE,)
+    assert difference(pixels_of(slide), PIXELS) < 4
