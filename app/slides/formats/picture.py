@@ -30,6 +30,10 @@ _DECODERS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
 _BAND_PIXELS = 2**20
 _EXIF_UNITS = {2: "inch", 3: "cm"}
 
+# A PNG saved from a slide can carry its scanner's colour profile of over 10 MB. Pillow refuses one
+# over 1 MB, and has only this setting, for the whole process, to allow more.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 2**25)
+
 
 def open_picture(file: SlideFile, cache: SlideCache) -> Reader:
     reader = _PictureReader(file, cache)

@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from benchmarks.harness.slides import picture
 from foreslide.app.slides.rendering.contrast import GUESSED_BRIGHTFIELD
 from tests.slides.viewer import FarFile, decode, difference, open_slide, pixels_of
-from tests.slides.writers import describe_dicom, label, write_dicom
+from tests.slides.writers import describe_dicom, label, write_deepzoom, write_dicom
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 
@@ -346,3 +346,21 @@ def test_a_shape_is_known_without_a_unit(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", PIXELS, resolution=(2, 1), resolutionunit="none")
     slide = open_slide(tmp_path / "a.tif")
     assert (slide.microns_per_pixel, slide.pixel_aspect) == (None, 2)
+
+
+def test_a_png_may_carry_a_scanners_profile_of_many_megabytes(tmp_path):
+    large = ADOBE + bytes(13_000_000)
+    for name, profile in (("small.png", ADOBE), ("large.png", large)):
+        Image.fromarray(PIXELS).save(tmp_path / name, icc_profile=profile)
+    shown = [pixels_of(open_slide(tmp_path / name)) for name in ("small.png", "large.png")]
+    assert np.array_equal(*shown)
+
+    descriptor = write_deepzoom(tmp_path / "a.dzi", PIXELS[:64, :64], "png")
+    Image.fromarray(PIXELS[:64, :64]).save(tmp_path / "a_files/6/0_0.png", icc_profile=large)
+    assert np.array_equal(pixels_of(open_slide(descriptor)), PIXELS[:64, :64])
+
+
+def test_a_remote_tiff_may_hold_its_xmp_as_text(tmp_path):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, PIXELS, tile=(128, 128), extratags=[(700, "s", 0, "<x:xmpmeta/>")])
+    assert np.array_equal(pixels_of(open_slide(FarFile(path))), PIXELS)

@@ -74,7 +74,7 @@ class TiffFiles(ExitStack):
 
 
 def _is_scanners_own(page: TiffPage) -> bool:
-    is_ventana = b"<iScan" in bytes(page.tags.valueof("XMP") or b"")
+    is_ventana = "<iScan" in str(page.tags.valueof("XMP"))  # It can be stored as bytes or as text.
     return page.is_tiled and (
         any((page.is_scn, page.is_philips, page.is_avs, is_ventana))
         or page.software.startswith("MedScan")
