@@ -4,6 +4,7 @@ import base64
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import imagecodecs
@@ -174,7 +175,9 @@ class DicomWebReader(Reader):
         for level, box, _ in patches:
             blocks = self._levels[level].grid.blocks_under(box)
             if len(blocks) > GROUP_SIDE**2:  # Fewer come with the first that is read.
-                self._fetch(level, blocks[:MAX_FRAMES_PER_REQUEST])
+                # If one frame is missing, or so many are refused, `_frame` asks for each alone.
+                with suppress(UnreadableTileError):
+                    self._fetch(level, blocks[:MAX_FRAMES_PER_REQUEST])
 
     def _frame(self, level: int, block: int, *, wait: bool = True) -> bytes:
         """Give a block's bytes, which are empty if it was not scanned."""

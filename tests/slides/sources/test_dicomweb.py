@@ -21,7 +21,7 @@ from benchmarks.harness.slides import picture
 from foreslide.app.slides import SlideError
 from foreslide.app.slides.cache import Cache, SlideCache
 from foreslide.app.slides.errors import SlideNotFoundError, UnavailableError
-from foreslide.app.slides.sources import dicomweb_server
+from foreslide.app.slides.sources import dicomweb_reader, dicomweb_server
 from foreslide.app.slides.sources.dicomweb import DicomWebSource
 from foreslide.app.slides.sources.dicomweb_json import Series
 from tests.slides.viewer import decode
@@ -124,6 +124,8 @@ class Relay(BaseHTTPRequestHandler):
         relay.paths.append(self.path)
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             status, headers, body = 401, {}, b""
+        elif relay.one_frame_only and "," in self.path.partition("/frames/")[2]:
+            status, headers, body = 400, {}, b""
         elif fault := next(relay.faults, None):
             if fault == "hang":
                 self.rfile.read()  # Until the client gives up.
@@ -149,6 +151,7 @@ def relay(orthanc, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
         relay.orthanc, relay.paths, relay.faults = orthanc[0], [], iter(())
+        relay.one_frame_only = False
         relay.address = f"dicomweb+http://127.0.0.1:{relay.server_port}/dicom-web"
         threading.Thread(target=relay.serve_forever, args=[0.01]).start()
         yield relay
@@ -183,6 +186,13 @@ def test_jpeg_frames_pass_through_and_come_several_a_request(show, relay):
     assert asked == ["1,2,5,6", "3,4,7,8", "9,10", "11,12"]
     label = decode(site.http.get(f"/v1/slides/{slide.detail['id']}/label.jpeg").content)
     assert label.mean(axis=(0, 1)) == pytest.approx(LABEL_COLOR, abs=3)
+
+
+def test_a_server_that_sends_one_frame_a_request_gives_the_same_overview(show, relay, monkeypatch):
+    monkeypatch.setattr(dicomweb_reader, "GROUP_SIDE", 1)  # So that this small slide is read ahead.
+    usual = show(relay.address).slide(name_of("jpeg")).level(2)
+    relay.one_frame_only = True
+    assert np.array_equal(show(relay.address).slide(name_of("jpeg")).level(2), usual)
 
 
 def test_a_listing_of_several_pages_is_whole_and_names_no_patient(relay, monkeypatch):
