@@ -1,5 +1,6 @@
 """Slides in a real S3 server and behind real nginx: the same pixels, few requests, every fault."""
 
+import base64
 import json
 import logging
 import os
@@ -8,6 +9,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -30,6 +32,7 @@ from foreslide.app.slides import (
 )
 from foreslide.app.slides.sources.remote import copies, listing, ranges, storage
 from foreslide.app.slides.sources.remote.bucket import BucketStorage
+from tests.slides.formats.test_zarr import write_zarr
 from tests.slides.viewer import Viewer, decode, difference
 from tests.slides.writers import write_deepzoom, write_dicom, write_mirax, write_svs
 from tests.support.programs import require
@@ -407,6 +410,29 @@ def test_a_secret_in_an_address_is_used_and_never_shown(show, web, large, form):
     web.relay.fault = lambda head: None
     wrong = show(form.format(host=f"127.0.0.1:{web.relay.port}", secret="wrong"))
     assert "credentials" in wait_until(lambda: wrong.listing()["failing_sources"])[0]["problem"]
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_a_proxy_is_given_the_password_in_its_variable(web, large, monkeypatch, scheme):
+    web.put("a.tiff", large)
+    host = f"127.0.0.1:{web.relay.port}"  # nginx takes a proxy's kind of request too.
+    monkeypatch.setenv("http_proxy", f"{scheme}reader:p%40ss@{host}")
+    header = f"Proxy-Authorization: Basic {base64.b64encode(b'reader:p@ss').decode()}"
+    web.relay.fault = lambda head: None if header.lower() in head.lower() else answer(407)(head)
+    assert open_slide(f"{web.address}/a.tiff").width
+    assert web.relay.requests[0].head.startswith("GET http://")
+
+
+def test_zarr_0_4_is_found_where_a_missing_file_is_answered_with_403(web, tmp_path):
+    """As S3 answers those who may read a bucket but not list it."""
+    top = write_zarr(tmp_path / "a.zarr", picture(300, 200)[..., 0], "yx", kind="0.4")
+    for file in filter(Path.is_file, top.parent.rglob("*")):
+        web.put(file.relative_to(tmp_path).as_posix(), file)
+    web.relay.fault = lambda head: answer(403)(head) if "zarr.json" in head else None
+    assert open_slide(f"{web.address}/a.zarr").width == 300
+    web.relay.fault = answer(403)
+    with pytest.raises(SlideError, match="refuses access"):
+        open_slide(f"{web.address}/a.zarr")
 
 
 @pytest.mark.parametrize("scheme", ["gs", "az"])

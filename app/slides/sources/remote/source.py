@@ -15,7 +15,7 @@ from ..source import Entry, Opened, Source
 from . import listing
 from .copies import Copies, Original, is_still_there
 from .file import HEAD_BYTES, Parts, RemoteFile, fetch
-from .storage import Piece, Storage, Stored, split_key
+from .storage import Piece, RefusedError, Storage, Stored, split_key
 
 HEAD_IS_FRESH_S = 1.0
 """A slide is opened right after it is found, and the two share one request."""
@@ -108,9 +108,15 @@ class RemoteSource(Source):
             files = self._storage.files_in(folder := path.removesuffix(listing.SERIES))
             series = sorted(filter(listing.is_dicom, files), key=lambda name: -files[name].size)
             keys = [folder + name for name in series[:1]]
+        refusal = None
         for key in keys:
-            if head := self._storage.get(key, 0, HEAD_BYTES):
-                return key, head
+            try:
+                if head := self._storage.get(key, 0, HEAD_BYTES):
+                    return key, head
+            except RefusedError as error:  # It may only be missing, so try the next.
+                refusal = error
+        if refusal:
+            raise refusal
         return None
 
     def _copy(self, file: RemoteFile, parts: Parts, copied: list[Path]) -> Path:

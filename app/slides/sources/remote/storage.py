@@ -28,6 +28,10 @@ class Stored:
     """Its date. A listing and a header give it with different precision, so it is not compared."""
 
 
+class RefusedError(UnavailableError):
+    """Access is denied. S3 also says so of a missing file, to one who may not list the bucket."""
+
+
 class Piece(NamedTuple):
     data: bytes
     stored: Stored
@@ -83,7 +87,8 @@ def too_long() -> SlideError:
 def fault_for(status: int) -> UnavailableError:
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         reason = "refuses access: the credentials are wrong, expired or lack the right"
-    elif status == HTTPStatus.TOO_MANY_REQUESTS:
+        return RefusedError(f"the storage {reason} (HTTP {status})")
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
         reason = "asks for fewer requests"
     elif status == HTTPStatus.SERVICE_UNAVAILABLE:
         reason = "is overloaded or down"

@@ -44,10 +44,7 @@ class WebStorage(Storage):
         self._folder = f"{parts.scheme}://{host}{folder}/"
         self._spelled = {self.name: name}  # A signature covers the name as the operator wrote it.
         self._query = parts.query and f"?{parts.query}"
-        self._headers = {}
-        if parts.username:
-            secret = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-            self._headers = urllib3.make_headers(basic_auth=secret, basic_auth_encoding="utf-8")
+        self._headers = urllib3.make_headers(basic_auth=_login(url), basic_auth_encoding="utf-8")
         self._connections = _connections(parts.scheme, host)
 
     def get(self, key: str, start: int, stop: int | None) -> Piece | None:
@@ -125,8 +122,19 @@ def _connections(scheme: str, host: str) -> urllib3.PoolManager:
         ),
     }
     if (proxy := getproxies().get(scheme)) and not proxy_bypass(host):
-        return urllib3.ProxyManager(proxy, **options)
+        # As for curl, the variable may leave out the scheme, and may hold a password.
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        login = urllib3.make_headers(
+            proxy_basic_auth=_login(proxy), proxy_basic_auth_encoding="utf-8"
+        )
+        return urllib3.ProxyManager(proxy, proxy_headers=login, **options)
     return urllib3.PoolManager(**options)
+
+
+def _login(url: str) -> str | None:
+    """Give the USER:PASSWORD in an address, if it has one."""
+    parts = urlsplit(url)
+    return f"{unquote(parts.username)}:{unquote(parts.password or '')}" if parts.username else None
 
 
 def _body(reply: urllib3.BaseHTTPResponse, limit: int) -> bytes | None:
