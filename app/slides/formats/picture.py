@@ -1,5 +1,6 @@
 """Ordinary pictures, PNG and JPEG, which Pillow decodes whole."""
 
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -100,12 +101,12 @@ class _PictureReader(Reader):
 
     def _read_exif(self) -> Image.Exif:
         with self._open() as image:
-            return image.getexif()
+            return _exif_of(image)
 
     def _decode(self) -> Iterator[Pixels]:
         with self._open() as image:
             image.load()
-            self._exif = image.getexif()  # A PNG may keep it after the pixels.
+            self._exif = _exif_of(image)  # A PNG may keep it after the pixels.
             # In bands, since converting it all at once would hold three more copies of it.
             rows = max(_BAND_PIXELS // image.width, 1)
             for top in range(0, image.height, rows):
@@ -121,6 +122,14 @@ def on_white(image: Image.Image) -> Pixels:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, WHITE), image.convert("RGBA"))
     return np.asarray(image.convert("RGB"))
+
+
+def _exif_of(image: Image.Image) -> Image.Exif:
+    """Pass over damaged EXIF, since the pixels do not depend on it."""
+    try:
+        return image.getexif()
+    except (SyntaxError, ValueError, struct.error):
+        return Image.Exif()
 
 
 def _pixel_size(image: Image.Image, exif: Image.Exif) -> tuple[float | None, float]:

@@ -166,3 +166,10 @@ def test_a_scanners_damaged_colour_profile_gives_a_notice(tmp_path):
     slide = open_slide(write_dicom(tmp_path / "case", PIXELS, edit=spoil) / "1.2.3.1.dcm")
     assert slide.info.notices == (UNUSABLE_PROFILE,)
     assert difference(pixels_of(slide), PIXELS) < 4
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+@pytest.mark.parametrize("exif", [b"not a TIFF header", b"II*\0"])
+def test_damaged_exif_does_not_cost_a_picture_its_pixels(tmp_path, name, exif):
+    Image.fromarray(PIXELS).save(tmp_path / name, exif=b"Exif\0\0" + exif, quality=95, dpi=(9, 9))
+    assert difference(pixels_of(open_slide(tmp_path / name)), PIXELS) < 4
