@@ -3,6 +3,7 @@
 /** @param {"localStorage" | "sessionStorage"} name */
 export function optionalStorage(name) {
   return {
+    keys: () => attempt(() => Object.keys(window[name])) ?? [],
     /** @param {string} key */
     getItem: (key) => attempt(() => window[name].getItem(key)) ?? null,
     /** @param {string} key */

@@ -1,12 +1,14 @@
 // One slide's annotations and measurements, with undo, kept in step with the service.
 //
 // An edit shows at once and waits in `#unsaved` until the service has it. If someone else has
-// changed the same annotation meanwhile, both versions are kept and the reader is told.
+// changed the same annotation meanwhile, both versions are kept and the reader is told. An edit
+// that the service refuses waits too, out of the way of later ones, until it fits or is discarded.
 
 import { labelOf, newId } from "./features.js";
 
 /**
  * @import { Feature } from "./features.js"
+ * @import { SlideName, UnsavedStore } from "./unsaved-store.js"
  *
  * @typedef {object} Item
  * @property {string} id
@@ -18,6 +20,7 @@ import { labelOf, newId } from "./features.js";
  *
  * @typedef {Omit<Item, "feature"> & { revision: number, feature: Feature | null }} Stored
  * @typedef {Map<string, Item | null>} Edit What each id is to become; null deletes it.
+ * @typedef {Error & { status?: number, code?: string }} Failure
  * @typedef {(url: string, options?: any) => Promise<any>} Request
  */
 
@@ -27,8 +30,11 @@ const SAVE_PAUSE_MS = 300;
 /** A save that hangs must show as failed. The service itself waits 10 s for a locked store. */
 const SAVE_TIMEOUT_MS = 15_000;
 const MS_PER_CHANGE = 20;
+const CONFLICT = 409;
+/** A sign-in, a mount that returns, a fetch or time itself can mend these. */
+const PASSING_CLIENT_ERRORS = [401, 404, 408, CONFLICT, 429];
 
-/** Events: "change" (items), "state" (`loaded`, `writable`, `problem` or `unsaved`), "conflict". */
+/** Events: "change" (items), "state" (the other public fields, or `unsaved`), "conflict". */
 export class AnnotationSet extends EventTarget {
   /** @type {Map<string, Item>} */
   items = new Map();
@@ -36,18 +42,24 @@ export class AnnotationSet extends EventTarget {
   writable = false;
   /** Why the last exchange with the service failed, or "". */
   problem = "";
+  /** Why the service will not take some of the unsaved edits, or "". */
+  refusal = "";
 
   #url;
   #fileUrl;
   #request;
-  #storage;
-  #storageKey;
+  #unsavedStore;
   /** The slide's revision, up to which all changes are here. */
   #revision = 0;
   /** @type {Map<string, number>} Each annotation's revision, as last heard from the service. */
   #revisions = new Map();
+  /** @type {Map<string, Item | null>} What the service holds, as last heard. */
+  #stored = new Map();
   /** @type {Map<string, Feature | null>} */
   #unsaved = new Map();
+  /** @type {Map<string, string>} Unsaved edits that are not worth sending again, and why. */
+  #refused = new Map();
+  #hasFetchFailed = false;
   /** @type {Map<string, (Feature | null)[]>} Sent with no reply, so perhaps stored. */
   #unanswered = new Map();
   /** @type {Edit[]} */
@@ -61,18 +73,19 @@ export class AnnotationSet extends EventTarget {
   #exchange = null;
 
   /**
-   * @param {{ url: string, key: string }} slide The URL of its annotations, and its lasting key.
+   * @param {SlideName} slide
    * @param {Request} request
-   * @param {ReturnType<typeof import("../storage.js").optionalStorage>} storage Carries unsaved edits over a reload.
+   * @param {UnsavedStore} unsavedStore
    */
-  constructor({ url, key }, request, storage) {
+  constructor(slide, request, unsavedStore) {
     super();
-    this.#url = `${url}?key=${key}`;
-    this.#fileUrl = `${url}.geojson?key=${key}`;
+    this.slide = slide;
+    const url = `v1/slides/${slide.link}/annotations`;
+    this.#url = `${url}?key=${slide.key}`;
+    this.#fileUrl = `${url}.geojson?key=${slide.key}`;
     this.#request = request;
-    this.#storage = storage;
-    this.#storageKey = `foreslide.unsaved.1.${key}`;
-    for (const { id, revision, feature } of JSON.parse(storage.getItem(this.#storageKey) ?? "[]")) {
+    this.#unsavedStore = unsavedStore;
+    for (const { id, revision, feature } of unsavedStore.read(slide)) {
       this.#revisions.set(id, revision);
       this.#unsaved.set(id, feature);
       if (feature) this.items.set(id, { id, feature });
@@ -111,6 +124,17 @@ export class AnnotationSet extends EventTarget {
     this.#move(this.#redo, this.#undo);
   }
 
+  /** Drop the unsaved edits, and show what the service holds. One undo brings them back. */
+  async discard() {
+    await this.#exchange;
+    const ids = [...this.#unsaved.keys()];
+    if (!ids.length) return;
+    this.#remember(this.#apply(new Map(ids.map((id) => [id, this.#stored.get(id) ?? null]))));
+    for (const id of ids) this.#dropUnsaved(id);
+    this.#emit("change");
+    this.#settle(this.problem);
+  }
+
   /**
    * @param {Blob} file
    * @returns {Promise<{ added: string[], already_here: number, copies: number }>}
@@ -134,7 +158,8 @@ export class AnnotationSet extends EventTarget {
     const items = [...this.items.values()].filter(({ isMeasurement }) => !isMeasurement);
     const features = items.map(({ id, feature }) => ({ id, ...feature }));
     const own = { type: "FeatureCollection", features };
-    const file = this.problem ? own : await this.#request(this.#fileUrl).catch(() => own);
+    const isAllSaved = !this.problem && !this.#unsaved.size;
+    const file = isAllSaved ? await this.#request(this.#fileUrl).catch(() => own) : own;
     // ASCII alone, since older QuPaths read files in the system's own encoding.
     return JSON.stringify(file).replace(/[^ -~]/g, (unit) => {
       return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
@@ -152,23 +177,29 @@ export class AnnotationSet extends EventTarget {
   async #exchangeAll() {
     do {
       const before = this.#revision;
-      const conflict = await this.#save();
-      await this.#fetchChanges();
-      if (conflict && this.#revision === before) throw conflict;
-    } while (this.#unsaved.size);
+      const failure = await this.#save();
+      await this.#fetchChanges().catch((error) => {
+        this.#hasFetchFailed = true;
+        throw failure ?? error;
+      });
+      // If someone else came first, fetching their change has resolved the conflict.
+      const isResolved = failure?.status === CONFLICT && this.#revision !== before;
+      if (failure && !isResolved) throw failure;
+    } while (this.#unsaved.size > this.#refused.size);
   }
 
   /** @param {string} problem */
   #settle(problem) {
     this.#exchange = null;
     this.problem = problem;
+    this.refusal = [...this.#refused.values()].at(-1) ?? "";
     this.#keepUnsaved();
     this.#emit("state");
   }
 
-  /** Gives the error if someone else came first, which the next fetch resolves. */
+  /** @returns {Promise<Failure | null>} A failure that calls for another try. */
   async #save() {
-    const changes = this.#changes();
+    const changes = this.#changes().filter(({ id }) => !this.#refused.has(id));
     if (!changes.length) return null;
     for (const { id, feature } of changes) {
       this.#unanswered.set(id, [...new Set([...(this.#unanswered.get(id) ?? []), feature])]);
@@ -179,13 +210,18 @@ export class AnnotationSet extends EventTarget {
       const { revisions } = await this.#request(this.#url, options);
       changes.forEach(({ id, feature }, index) => {
         this.#revisions.set(id, revisions[index]);
+        this.#stored.set(id, feature && { ...this.#stored.get(id), id, feature });
         this.#unanswered.delete(id);
         if (this.#unsaved.get(id) === feature) this.#unsaved.delete(id);
       });
       return null;
     } catch (error) {
-      if (/** @type {{ status?: number }} */ (error).status === 409) return error;
-      throw error;
+      const failure = /** @type {Failure} */ (error);
+      if (!isRefusal(failure)) return failure;
+      for (const { id, feature } of changes) {
+        if (this.#unsaved.get(id) === feature) this.#refused.set(id, failure.message);
+      }
+      return null;
     }
   }
 
@@ -196,10 +232,32 @@ export class AnnotationSet extends EventTarget {
       throw new Error("The service has older annotations than this page. Reload the page.");
     }
     for (const stored of reply.annotations) this.#receive(stored);
+    // The slide may have room now, or the service may have been restarted with other options.
+    const isDifferent = reply.revision !== this.#revision || reply.writable !== this.writable;
+    this.#reviewRefused(isDifferent || this.#hasFetchFailed);
+    this.#hasFetchFailed = false;
     this.#revision = reply.revision;
     this.writable = reply.writable;
     this.loaded = true;
     if (reply.annotations.length) this.#emit("change");
+  }
+
+  /**
+   * Drop the refused edits that would change nothing, as after an undo.
+   *
+   * @param {boolean} tryAgain Whether to send the others once more.
+   */
+  #reviewRefused(tryAgain) {
+    for (const id of this.#refused.keys()) {
+      const stored = this.#stored.get(id)?.feature ?? null;
+      if (isEqual(this.#unsaved.get(id), stored)) this.#dropUnsaved(id);
+    }
+    if (tryAgain) this.#refused.clear();
+  }
+
+  /** @param {string} id */
+  #dropUnsaved(id) {
+    for (const each of [this.#unsaved, this.#unanswered, this.#refused]) each.delete(id);
   }
 
   /** @param {Stored} stored */
@@ -209,6 +267,7 @@ export class AnnotationSet extends EventTarget {
     const isOurs =
       revision === this.#revisions.get(id) || maybeStored.some((sent) => isEqual(sent, feature));
     this.#revisions.set(id, revision);
+    this.#stored.set(id, feature && { ...facts, feature });
     const shown = this.items.get(id);
     if (isOurs && (shown || this.#unsaved.has(id))) {
       if (shown) this.items.set(id, { ...shown, ...facts });
@@ -236,8 +295,7 @@ export class AnnotationSet extends EventTarget {
       this.#emit("conflict", `Someone deleted ${subject} while you edited it. Yours is kept.`);
       return true;
     }
-    this.#unsaved.delete(id);
-    this.#unanswered.delete(id);
+    this.#dropUnsaved(id);
     if (ours) {
       const copy = newId();
       this.#unsaved.set(copy, ours);
@@ -290,6 +348,8 @@ export class AnnotationSet extends EventTarget {
     for (const [id, item] of edit) {
       const before = this.items.get(id) ?? null;
       reversal.set(id, before);
+      // A save is refused whole, so this one may have been all that held the others back.
+      if (this.#refused.has(id)) this.#refused.clear();
       if (item) this.items.set(id, item);
       else this.items.delete(id);
       if (item && !item.isMeasurement) this.#unsaved.set(id, item.feature);
@@ -308,8 +368,7 @@ export class AnnotationSet extends EventTarget {
   }
 
   #keepUnsaved() {
-    const isKept = this.#storage.setItem(this.#storageKey, JSON.stringify(this.#changes()));
-    if (!isKept) this.#storage.removeItem(this.#storageKey);
+    this.#unsavedStore.write(this.slide, this.#changes());
   }
 
   /**
@@ -319,6 +378,17 @@ export class AnnotationSet extends EventTarget {
   #emit(name, detail) {
     this.dispatchEvent(new CustomEvent(name, { detail }));
   }
+}
+
+/**
+ * Whether the same save would fail in the same way: too large, invalid, forbidden, or for a scan
+ * that another has replaced.
+ *
+ * @param {Failure} failure
+ */
+function isRefusal({ status = 0, code }) {
+  if (code === "slide_changed") return true;
+  return status >= 400 && status < 500 && !PASSING_CLIENT_ERRORS.includes(status);
 }
 
 /**

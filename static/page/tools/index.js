@@ -3,10 +3,12 @@
 
 import { create } from "../dom.js";
 import { isForControl } from "../shell/keys.js";
+import { AnnotationSets } from "./annotation-sets.js";
 import { box, iconButton, isFromKeys } from "./controls.js";
 import { AnnotationPanel } from "./panel.js";
 import { setUpPrompt } from "./prompt.js";
 import { SeenMaps } from "./seen-map.js";
+import { UnsavedList } from "./unsaved-list.js";
 import { Workbench } from "./workbench.js";
 
 /**
@@ -33,8 +35,9 @@ export function setUpTools(host) {
   // This path is right both from here and from the bundle in vendor/page.
   const href = new URL("../../page/tools/tools.css", import.meta.url).href;
   document.head.append(Object.assign(create("link"), { rel: "stylesheet", href }));
-  const workbench = new Workbench(host);
-  const panel = new AnnotationPanel(host, workbench);
+  const sets = new AnnotationSets(host);
+  const workbench = new Workbench(host, sets);
+  const panel = new AnnotationPanel(host, workbench, new UnsavedList(sets));
   setUpPrompt(workbench, () => panel.editLabel());
   // On a tablet, the keyboard would come up over the slide.
   workbench.addEventListener("annotated", () => {

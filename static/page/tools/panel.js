@@ -15,6 +15,7 @@ import { describeSize } from "./shapes.js";
  * @import { Item } from "./annotation-set.js"
  * @import { Classification } from "./features.js"
  * @import { Overlay } from "./overlay.js"
+ * @import { UnsavedList } from "./unsaved-list.js"
  * @import { Workbench } from "./workbench.js"
  */
 
@@ -56,8 +57,9 @@ export class AnnotationPanel {
   /**
    * @param {ToolHost} host
    * @param {Workbench} workbench
+   * @param {UnsavedList} unsavedList
    */
-  constructor(host, workbench) {
+  constructor(host, workbench, unsavedList) {
     this.#host = host;
     this.#workbench = workbench;
     this.#panel = host.addPanel({
@@ -80,7 +82,7 @@ export class AnnotationPanel {
     );
     const files = box("tool-buttons", visibility, this.#import, this.#export, this.#file);
     const parts = [files, this.#outcome, this.#editor, this.#state, this.#filter, this.#rows];
-    element.append(box("annotation-list", ...parts, this.#more));
+    element.append(box("annotation-list", unsavedList.element, ...parts, this.#more));
 
     Object.assign(this.#file, { hidden: true, accept: ".geojson,.json" });
     this.#import.title = "Add annotations from a GeoJSON file, such as QuPath's";
@@ -135,7 +137,7 @@ export class AnnotationPanel {
     this.#import.disabled = !set?.writable;
     this.#export.disabled = !stored;
     setText(this.#state, current ? describeState(current, stored) : "Open a slide first.");
-    this.#state.classList.toggle("trouble", Boolean(set?.problem));
+    this.#state.classList.toggle("trouble", Boolean(set?.problem || set?.refusal));
     if (this.#outcome.dataset.slide !== current?.slide.key) setText(this.#outcome, "");
     this.#filter.hidden = items.length < FILTER_FROM_ITEMS;
     this.#showEditor();
@@ -253,9 +255,11 @@ export class AnnotationPanel {
  * @param {number} stored
  */
 function describeState({ set }, stored) {
-  if (set.problem) return `${set.unsaved ? "Not saved yet" : "Not up to date"}. ${set.problem}`;
+  // The list of unsaved edits gives the cause.
+  if (set.problem) return set.unsaved ? "Not saved yet." : `Not up to date. ${set.problem}`;
   if (!set.loaded) return "Loading…";
   const total = counted(stored, "annotation");
+  if (set.refusal) return `${total}, ${counted(set.unsaved, "edit")} refused`;
   if (!set.writable) return `${total}, read-only`;
   if (set.unsaved) return `${total}, saving…`;
   return stored ? `${total}, saved` : "None yet. Draw with the tools at the slide's left edge.";

@@ -1,16 +1,15 @@
 // The state of the annotation tools: the tool in use, the selection, and each pane's annotations.
 // The toolbar, the prompt and the Annotations panel show this state and call these methods.
 
-import { AnnotationSet } from "./annotation-set.js";
 import { newId, outlineOf, withProperties } from "./features.js";
 import { Overlay } from "./overlay.js";
-import { optionalStorage } from "../storage.js";
 
 /**
  * @import { ToolHost } from "../tool-host.js"
  * @import { Pane } from "../viewer/pane.js"
  * @import { Slide } from "../shell/api.js"
  * @import { Item } from "./annotation-set.js"
+ * @import { AnnotationSets } from "./annotation-sets.js"
  * @import { Feature, Properties } from "./features.js"
  * @import { Geometry } from "./shapes.js"
  * @import { Drawing, Reshaping, Shape } from "./sketch.js"
@@ -18,7 +17,6 @@ import { optionalStorage } from "../storage.js";
  * @typedef {{ name: string, shape: Shape, measures: boolean }} Tool
  */
 
-const POLL_MS = 5000;
 /** Annotations wait for the first view's tiles, but no longer than this. */
 const TILES_FIRST_MS = 1500;
 const MEASUREMENT_COLOR = [255, 214, 0];
@@ -42,8 +40,7 @@ export class Workbench extends EventTarget {
   selectsInside = () => false;
 
   #host;
-  /** @type {Map<string, AnnotationSet>} By slide key. One outlives its view, to finish saving. */
-  #sets = new Map();
+  #sets;
   /** @type {Map<Pane, Drawing | Reshaping>} */
   #sketches = new Map();
   /** Counts changes of tool, so that one whose library was slow to load is dropped. */
@@ -51,15 +48,19 @@ export class Workbench extends EventTarget {
   /** @type {Properties} The colour and class that the next annotation starts with. */
   #style = {};
 
-  /** @param {ToolHost} host */
-  constructor(host) {
+  /**
+   * @param {ToolHost} host
+   * @param {AnnotationSets} sets
+   */
+  constructor(host, sets) {
     super();
     this.#host = host;
+    this.#sets = sets;
     host.stage.addEventListener("slide", () => this.#followPanes());
-    host.service.addEventListener("back", () => this.sync());
-    setInterval(() => this.sync(), POLL_MS);
-    window.addEventListener("beforeunload", (event) => {
-      if (this.#allSets().some((set) => set.unsaved)) event.preventDefault();
+    sets.addEventListener("change", () => this.#followItems());
+    sets.addEventListener("state", () => this.#changed());
+    sets.addEventListener("conflict", (event) => {
+      this.conflict = /** @type {CustomEvent<string>} */ (event).detail;
     });
   }
 
@@ -79,11 +80,6 @@ export class Workbench extends EventTarget {
   /** @param {Item} item */
   mayEdit(item) {
     return Boolean(item.isMeasurement || this.current?.set.writable);
-  }
-
-  sync() {
-    const shown = document.hidden ? [] : [...this.overlays.values()].map(({ set }) => set);
-    for (const set of this.#allSets()) if (set.unsaved || shown.includes(set)) set.sync();
   }
 
   /**
@@ -270,7 +266,7 @@ export class Workbench extends EventTarget {
    */
   async #open(pane, slide) {
     const { link, stage, toast } = this.#host;
-    const overlay = new Overlay(pane, slide, this.#setFor(slide));
+    const overlay = new Overlay(pane, slide, this.#sets.setFor(slide));
     overlay.isHidden = this.isHidden;
     this.overlays.set(pane, overlay);
     pane.viewer.addHandler("canvas-click", this.#onClick, overlay);
@@ -287,39 +283,8 @@ export class Workbench extends EventTarget {
     else this.visit(linked, overlay);
   }
 
-  /** @param {Slide} slide */
-  #setFor({ key, link }) {
-    const known = this.#sets.get(key);
-    if (known) return known;
-    const url = `v1/slides/${link}/annotations`;
-    const storage = optionalStorage("sessionStorage");
-    const set = new AnnotationSet({ url, key }, this.#host.request, storage);
-    set.addEventListener("change", () => this.#followItems());
-    set.addEventListener("state", () => this.#showTrouble());
-    set.addEventListener("conflict", (event) => {
-      this.conflict = /** @type {CustomEvent<string>} */ (event).detail;
-    });
-    this.#sets.set(key, set);
-    return set;
-  }
-
   dismissConflict() {
     this.conflict = "";
-    this.#changed();
-  }
-
-  #allSets() {
-    return [...this.#sets.values()];
-  }
-
-  #showTrouble() {
-    const failing = this.#allSets().filter((set) => set.problem);
-    const unsaved = failing.reduce((total, set) => total + set.unsaved, 0);
-    const isMissing = [...this.overlays.values()].some(({ set }) => set.problem && !set.loaded);
-    const text = unsaved
-      ? `${unsaved} ${unsaved > 1 ? "annotations" : "annotation"} not saved: retrying…`
-      : isMissing && "Annotations could not be loaded";
-    this.#host.notice("annotations", text || null);
     this.#changed();
   }
 

@@ -1,6 +1,7 @@
 """What outlasts the view: annotations, files, links, snapshots and the map of what was seen."""
 
 import json
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -41,6 +42,62 @@ def test_a_failed_save_is_shown_retried_and_merged_with_anothers(browser, desk):
         desk.wait_for(lambda stored: labels(stored) == ["mine", "theirs"])
         expect(page.locator("#annotations li .name")).to_have_text(["theirs", "mine"])
         expect(page.get_by_text("not saved")).to_be_hidden()
+
+
+def rename_while_saves_fail(page, name):
+    button(page, "Label").click()
+    page.route("**/annotations*", lambda route: route.abort())
+    label_field(page).fill(name)
+    expect(page.get_by_text("1 annotation not saved: retrying")).to_be_visible()
+
+
+def test_a_closed_slides_unsaved_edit_outlasts_a_reload(browser, desk):
+    (annotation,) = desk.add(feature("Point", (1000, 960), name="first"))
+    with desk.open(browser, fields=f"annotation={annotation}") as page:
+        warnings = []
+        page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
+        rename_while_saves_fail(page, "mine")
+        page.evaluate("(id) => (location.hash = `slide=${id}`)", desk.slide_id("tall"))
+        expect(page.get_by_role("heading", level=1)).to_have_text("tall.ome.tiff")
+        page.reload()
+        expect(page.get_by_text("1 annotation not saved: retrying")).to_be_visible()
+        button(page, "Annotations").click()
+        expect(page.locator("#annotations")).to_contain_text("1 unsaved edit to square.ome.tiff")
+        name, rescued = downloaded(page, button(page, "Export a copy").click)
+        assert (name, labels(json.loads(rescued)["features"])) == ("square.geojson", ["mine"])
+        page.reload()
+        assert warnings == ["beforeunload"] * 2
+
+        page.unroute("**/annotations*")
+        desk.wait_for(lambda stored: labels(stored) == ["mine"])
+        expect(page.get_by_text("not saved")).to_be_hidden()
+
+
+def test_a_refused_save_says_why_and_can_be_exported_and_discarded(browser, desk):
+    annotation, _ = desk.add(feature("Point", (1000, 960), name="first"), feature(name="other"))
+    options = desk.folder, "--tiles-only", "--workers", 1, "--data", desk.folder / "data"
+    with ExitStack() as pages:
+        with serve(*options) as server:
+            opening = replace(desk, server=server).open(browser, fields=f"annotation={annotation}")
+            page = pages.enter_context(opening)
+            page.on("dialog", lambda dialog: dialog.accept())
+            rename_while_saves_fail(page, "mine")
+        with serve(*options, "--read-only", port=server.port), pages:
+            page.unroute("**/annotations*")
+            page.reload()
+            expect(page.get_by_text("1 annotation not saved: refused")).to_be_visible()
+            button(page, "Annotations").click()
+            names = page.locator("#annotations li .name")
+            expect(names).to_have_text(["mine", "other"])
+            expect(page.locator("#annotations")).to_contain_text("runs with --read-only")
+            rescued = json.loads(downloaded(page, button(page, "Export a copy").click)[1])
+            assert labels(rescued["features"]) == ["mine", "other"]
+
+            button(page, "Discard").click()
+            expect(names).to_have_text(["first", "other"])
+            expect(page.get_by_text("not saved")).to_be_hidden()
+            expect(button(page, "Discard")).to_be_hidden()
+            assert page.evaluate("Object.keys(sessionStorage)") == []
 
 
 def test_files_go_in_and_out_and_a_link_leads_to_one(browser, desk, tmp_path):
