@@ -52,6 +52,7 @@ export class Valuer {
   #kept = [];
   /** Of the target's own tiles. */
   #missingBytes = 0;
+  #missingLoss = 0;
 
   /**
    * @param {Pyramid} pyramid
@@ -72,7 +73,7 @@ export class Valuer {
    */
   tiles(futures, situation, price) {
     this.#stateOf = situation.stateOf ?? allMissing;
-    this.#missingBytes = 0;
+    this.#missingBytes = this.#missingLoss = 0;
     this.#footprint.fit(situation.target);
     this.#layOut(futures, situation.target);
     this.#addUp(futures, situation.target);
@@ -235,13 +236,18 @@ export class Valuer {
             (seconds + (underlies + underliesPath) * DEEPER_SHARE) * (isCovered ? plannedShare : 1);
           coarser.cells[parent + (isNear ? UNDERLIES_PATH : UNDERLIES)] += left + NOTHING;
         }
-        if (isCertain && state === "missing") this.#missingBytes += bytes;
+        if (isCertain && state === "missing") {
+          this.#missingBytes += bytes;
+          this.#missingLoss += loss;
+        }
         if (!isWanted) continue;
 
         const isVisible =
           isOnPath && isCurrentLevel && footprint.shows(current, grid, centreX, centreY);
         const perMegabyte = perByte * 1e6;
-        const goesFirst = (isCertain || standsIn) && !isFlying;
+        // A stand-in that is worth less than the average sharp tile only delays the last of them.
+        const beatsSharp = perByte * this.#missingBytes > this.#missingLoss;
+        const goesFirst = (isCertain || (standsIn && beatsSharp)) && !isFlying;
         tiles.push({
           level,
           x,

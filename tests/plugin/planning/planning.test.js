@@ -99,6 +99,14 @@ describe("the view and its animation", () => {
     assert.deepEqual(span(tiles, "level"), [TOP, TOP]);
   });
 
+  test("the slivers at the screen's edge wait for only the best few stand-ins", () => {
+    const target = { ...HOME, x: HOME.x + 70, zoom: 0.5, width: 1920, height: 1080 };
+    const tiles = plan({ target, forecast: NO_MOVES });
+    const lastSharp = tiles.findLastIndex((tile) => tile.tier === "visible");
+    const standIns = (some) => some.filter((tile) => tile.standsIn).length;
+    assert.ok(standIns(tiles.slice(0, lastSharp)) < standIns(tiles) / 10);
+  });
+
   test("the sharpest tile that is held stands in, and nothing coarser is fetched", () => {
     const stateOf = (level) => (level === TOP - 2 ? "held" : "missing");
     const standIns = plan({ stateOf, forecast: NO_MOVES }).filter((tile) => tile.standsIn);
