@@ -177,9 +177,11 @@ def test_a_thumbnail_that_needs_a_copy_waits_until_its_slide_is_opened(page, lab
 
     asked = []
     uncopied = refusing("biopsy", "slide_copying")
+    # The page that is open may still ask for thumbnails, which would be counted.
+    page.goto("about:blank")
     page.route(*uncopied)
     page.route(*refusing("glow", "unavailable"))
-    page.reload()
+    page.goto(lab.url)
     wait_until(lambda: ask_for_status() or ("biopsy" in asked and asked.count("glow") >= 3))
     assert asked.count("biopsy") == 1
 
