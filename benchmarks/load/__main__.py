@@ -155,15 +155,15 @@ def most_sessions(load: Load, server: Server) -> dict[str, float]:
 
 def with_tiles(load: Load, slide: Path | None, sessions: int) -> dict[str, float]:
     """Compare delays with tiles flat out and with none, in turn on one server."""
-    quiet, busy, tiles_per_s, taken = [], [], [], 0
-    with serve(*filter(None, [slide]), "--max-tile-rate", 1e9) as server:
+    quiet, busy, tiles_per_s = [], [], []
+    # The smallest cache: the sweep wraps around, and would otherwise time tiles already made.
+    with serve(*filter(None, [slide]), "--max-tile-rate", 1e9, "--cache-mb", 1) as server:
         for _ in range(ROUNDS):
             quiet.append(run(load.moving(server, sessions, viewer=True)))
-            with tiles_flat_out(server, skip=taken) as tiles:
+            with tiles_flat_out(server) as tiles:
                 began, first = time.perf_counter(), tiles.value
                 busy.append(run(load.moving(server, sessions, viewer=True)))
                 tiles_per_s.append((tiles.value - first) / (time.perf_counter() - began))
-            taken += tiles.value
     without, figures = summarise(quiet), summarise(busy)
     return {
         "p50_ms": figures["p50_ms"],

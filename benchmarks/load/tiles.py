@@ -35,8 +35,8 @@ def request(number: int, url: str) -> str:
     return json.dumps({"type": "tiles", "get": [{"id": number, "url": url}]})
 
 
-def _pull(service: str, count: Synchronized, skip: int) -> None:
-    urls = itertools.islice(tile_urls(service), skip, None)
+def _pull(service: str, count: Synchronized) -> None:
+    urls = tile_urls(service)
 
     async def pull() -> None:
         async with open_socket(f"{service.replace('http', 'ws', 1)}/v1/tiles") as socket:
@@ -54,11 +54,11 @@ def _pull(service: str, count: Synchronized, skip: int) -> None:
 
 
 @contextmanager
-def tiles_flat_out(server: Server, skip: int = 0) -> Iterator[Synchronized]:
-    """Give the running count of tiles received. `skip` passes over those that are now cached."""
+def tiles_flat_out(server: Server) -> Iterator[Synchronized]:
+    """Give the running count of tiles received."""
     context = multiprocessing.get_context("spawn")
     count = context.Value("q", 0)
-    process = context.Process(target=_pull, args=(server.url, count, skip))
+    process = context.Process(target=_pull, args=(server.url, count))
     process.start()
     try:
         wait_until(lambda: count.value or not process.is_alive(), 120)
