@@ -8,10 +8,12 @@ that `foreslide-thrifty` does.
 Settings = dict[str, float]
 
 
-def _levels(in1: float, in2: float, out1: float, out2: float, in_weight: float = 1) -> Settings:
+def _levels(
+    in1: float, in2: float, out1: float, out2: float, in_weight: float = 1, out_weight: float = 1.2
+) -> Settings:
     """Give the sizes of the views one and two levels in and out, as multiples of the viewer's."""
     sizes = {"in1": in1, "in2": in2, "out1": out1, "out2": out2}
-    return {**sizes, "inWeight": in_weight, "outWeight": 1.2, "waits": 0}
+    return {**sizes, "inWeight": in_weight, "outWeight": out_weight, "waits": 0}
 
 
 def _hover(margin: float, ahead: float, hover_ahead: float, margin_ahead: float) -> Settings:
@@ -30,7 +32,7 @@ _VELOCITY = {"aheadMs": 140}
 SWEEP: dict[str, list[Settings]] = {
     "ring": [{"margin": margin} for margin in (0.6, 1, 1.5)],
     "combined": [
-        {**_hover(0, 0.2, 1, 0.2), **_VELOCITY, **_levels(0.6, 0.2, 0.6, 0, 0.6)},
+        {**_hover(0, 0.8, 1.6, 0), "aheadMs": 100, **_levels(0.55, 0, 0.6, 0.6, 0.4, 1.6)},
         {**_hover(0, 0.2, 1.6, 0.46), **_VELOCITY, **_levels(1, 0.6, 0.95, 0.6)},
         {**_hover(0.5, 1, 2.4, 0.9), **_VELOCITY, **_levels(1.2, 0.8, 1.4, 1)},
     ],
@@ -60,7 +62,7 @@ _COMBINED_BY_SCENARIO: dict[str, Settings] = {
     # Where nobody zooms, the best use of the other levels is none.
     "scan": _hover(0.9, 1.2, 3.6, 0.95) | _NO_LEVELS,
     "navigator": _hover(4.5, 8, 8, 4) | _NO_LEVELS,
-    "zoom": _hover(0.5, 0.2, 2.4, 0.6) | _levels(0.9, 0.3, 1, 0, 1.4) | {"outWeight": 1},
+    "zoom": _hover(0.5, 0.2, 2.4, 0.6) | _levels(0.9, 0.3, 1, 0, 1.4, 1),
 }
 
 

@@ -15,10 +15,10 @@ const USUAL_BYTES_PER_MS = 1250;
 /** A service that takes this much longer than the network gives too little warning to be followed. */
 const TOO_LATE_MS = 400;
 /** An animation, or tiles that arrive, renew the plan no more often than these. */
-const ANIMATION_GAP_MS = 45;
+const ANIMATION_GAP_MS = 60;
 const ARRIVAL_GAP_MS = 90;
 /** While the view moves, a plan is kept this long unless the target has moved this far. */
-const DRAG_GAP_MS = 28;
+const DRAG_GAP_MS = 45;
 const DRAG_SLACK_PX = 60;
 
 /**

@@ -24,7 +24,7 @@ export const FILL = {
   /** The next slide's tiles wait until this slide's have only this share of their chance. */
   nextSlideWeight: 0.3,
   /** @type {Record<Budget, number>} The least chance of being shown at which a tile is fetched. */
-  leastChance: { thrifty: Infinity, balanced: 0.15, generous: 0.02 },
+  leastChance: { thrifty: Infinity, balanced: 0.19, generous: 0.02 },
 };
 
 export const TUNING = {

@@ -28,6 +28,8 @@ export class Demand {
   #plans = [];
   /** @type {Entry[]} */
   #planned = [];
+  /** Counts the changes of plan. */
+  #serial = 0;
   /** @type {Set<Entry>} Those with requests that wait. */
   #asked = new Set();
   /** @type {Entry[]} Those that the viewer has been handed, and is decoding. */
@@ -37,6 +39,8 @@ export class Demand {
   /** @type {{entries: Entry[], mayGuess: boolean, wasQuiet: boolean} | null} Null once outdated. */
   #queue = null;
   #quietFrames = 0;
+  /** @type {{pansAtOnce: boolean} | null} Set while no planned tile is left to load early. */
+  #loadedEarly = null;
   /** The starts of the last two frames, on the viewer's clock. */
   #frameTimes = [0, 0];
   #store;
@@ -62,21 +66,23 @@ export class Demand {
       plan.tiles === this.#plans[index].tiles;
     if (plans.length === this.#plans.length && plans.every(isSame)) return;
     this.#plans = plans;
-    this.#queue = null;
+    this.#queue = this.#loadedEarly = null;
     const before = this.#planned;
-    for (const entry of before) entry.planned = null;
+    const serial = ++this.#serial;
     this.#planned = [];
     for (const { set, tiles } of plans) {
       for (const tile of tiles) {
         const entry = set.plannedEntry(tile);
         if (!entry) continue;
         if (tile.tier === "visible") this.#tally.cameIntoView(entry, !isMissing(entry));
-        if (!entry.planned) this.#planned.push(entry);
-        if (!entry.planned || entry.planned.worth < tile.worth) entry.planned = tile;
-        if (entry.state === "stored") this.#store.pin(entry);
+        const isRepeat = entry.planSerial === serial;
+        if (!isRepeat) this.#planned.push(entry);
+        if (!entry.planned) this.#store.pin(entry);
+        if (!isRepeat || (entry.planned?.worth ?? 0) < tile.worth) entry.planned = tile;
+        entry.planSerial = serial;
       }
     }
-    for (const entry of before) this.#release(entry);
+    this.#dropFromPlan(before.filter(({ planSerial }) => planSerial !== serial));
   }
 
   /**
@@ -116,6 +122,7 @@ export class Demand {
    */
   deliver(entry) {
     const { payload, requests } = entry;
+    if (entry.planned) this.#loadedEarly = null;
     if (payload && requests.length > 0) {
       const reusable = isReusable(payload);
       if (!reusable) this.#empty(entry);
@@ -167,10 +174,7 @@ export class Demand {
     this.#planned = this.#planned.filter((entry) => entry.set !== set);
     this.#plans = [];
     this.#queue = null;
-    for (const entry of dropped) {
-      entry.planned = null;
-      this.#release(entry);
-    }
+    this.#dropFromPlan(dropped);
   }
 
   /** @param {TileSet} set One that no viewer shows. */
@@ -196,14 +200,8 @@ export class Demand {
     for (const entry of this.#asked) {
       if (entry.requests.some(isStale)) this.#withdraw(entry, isStale);
     }
-    let loads = 0;
-    for (const entry of this.#planned) {
-      if (!isSoonDrawn(entry, pansAtOnce)) continue;
-      const { image, tilesPerView } = /** @type {Layer} */ (entry.set.layer);
-      if (++loads > Math.max(EARLY_LOADS.share * tilesPerView, EARLY_LOADS.least)) return true;
-      image.loadEarly?.(entry);
-    }
-    return this.#asked.size > 0;
+    if (this.#loadedEarly?.pansAtOnce !== pansAtOnce) this.#loadEarly(pansAtOnce);
+    return !this.#loadedEarly || this.#asked.size > 0;
   }
 
   /**
@@ -256,6 +254,19 @@ export class Demand {
     return queue.sort(byPriority);
   }
 
+  /** @param {boolean} pansAtOnce */
+  #loadEarly(pansAtOnce) {
+    this.#loadedEarly = null;
+    let loads = 0;
+    for (const entry of this.#planned) {
+      if (!isSoonDrawn(entry, pansAtOnce)) continue;
+      const { image, tilesPerView } = /** @type {Layer} */ (entry.set.layer);
+      if (++loads > Math.max(EARLY_LOADS.share * tilesPerView, EARLY_LOADS.least)) return;
+      image.loadEarly?.(entry);
+    }
+    this.#loadedEarly = { pansAtOnce };
+  }
+
   /** When planned tiles alone overfill the store, drop the worst that the viewer can do without. */
   #fitStore() {
     if (this.#store.hasRoomFor(0)) return;
@@ -273,6 +284,14 @@ export class Demand {
   #empty(entry) {
     entry.setState("wanted");
     this.#queue = null;
+  }
+
+  /** @param {Entry[]} entries */
+  #dropFromPlan(entries) {
+    for (const entry of entries) {
+      entry.planned = null;
+      this.#release(entry);
+    }
   }
 
   /** @param {Entry} entry */

@@ -36,6 +36,8 @@ const UNKNOWN_WEIGHT_BYTES = 256 * 256 * 4;
 export class Entry {
   /** @type {PlannedTile | null} Why a plan lists it, if one does. */
   planned = null;
+  /** The number of the latest plan that listed it. */
+  planSerial = 0;
   /** @type {TileRequest[]} The viewer's requests that wait for it. */
   requests = [];
   /** @type {Tier} For `stats()` and events. */

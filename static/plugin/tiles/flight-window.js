@@ -21,6 +21,11 @@ const FRAME_MS = 16;
 /** A guess leaves when it would queue for this share of a turn: one tile's time on the network. */
 const GUESS_QUEUE_TURNS = 0.42;
 /**
+ * A message costs the page far more than the requests in it. So a guess waits a little longer to
+ * start one, and leaves a little sooner to join one.
+ */
+const BATCHING_MS = { later: 1, sooner: 7 };
+/**
  * No network takes longer than a satellite does, so the rest of a longer round trip is a queue.
  * Viewers that share a network and each sent more to cover it would only make it longer.
  */
@@ -38,6 +43,7 @@ export class FlightWindow {
   #guessesInFlight = 0;
   /** When the last of them is expected. */
   #clearAt = 0;
+  #lastSentAt = -Infinity;
   /** How late a busy page usually is in sending a request that is due. */
   #lateMs = 0;
   #connections;
@@ -69,7 +75,7 @@ export class FlightWindow {
     if (urgency === Urgency.FILL && now < limit.restsUntil) return limit.restsUntil - now;
     if (count === 0 || (!isGuess && count < this.#connections)) return 0;
     if (count >= this.#ceiling * (urgency === Urgency.VISIBLE ? 2 : 1)) return Infinity;
-    const queueMs = this.#allowedQueueMs(urgency) + this.#lateMs;
+    const queueMs = this.#allowedQueueMs(urgency, now) + this.#lateMs;
     const mostBytes = Math.min(
       this.#bytesFor(queueMs + FRAME_MS),
       isGuess ? limit.bytes : Infinity,
@@ -91,6 +97,7 @@ export class FlightWindow {
     const isBehindOwn = this.#flights.size > this.#guessesInFlight;
     const guesses = Number(urgency >= Urgency.GUESS);
     this.#flights.add(flight);
+    this.#lastSentAt = sentAt;
     this.#expect(flight, this.#replyMs, network.bestBytesPerMs);
     this.#guessesInFlight += guesses;
     return (outcome, at) => {
@@ -147,10 +154,19 @@ export class FlightWindow {
     this.#bytesInFlight += bytes;
   }
 
-  /** @param {number} urgency */
-  #allowedQueueMs(urgency) {
-    if (urgency >= Urgency.GUESS) return GUESS_QUEUE_TURNS * this.#turnMs;
-    return Math.max(urgency === Urgency.COMING ? COMING_QUEUE_MS : VISIBLE_QUEUE_MS, this.#turnMs);
+  /**
+   * @param {number} urgency
+   * @param {number} now
+   */
+  #allowedQueueMs(urgency, now) {
+    const turnMs = this.#turnMs;
+    if (urgency < Urgency.GUESS) {
+      return Math.max(urgency === Urgency.COMING ? COMING_QUEUE_MS : VISIBLE_QUEUE_MS, turnMs);
+    }
+    const queueMs = GUESS_QUEUE_TURNS * turnMs;
+    // On a shared network, a batch would hold up other people's tiles.
+    if (this.#fillLimit.isCautious(now)) return queueMs;
+    return now > this.#lastSentAt ? queueMs - BATCHING_MS.later : queueMs + BATCHING_MS.sooner;
   }
 
   /**

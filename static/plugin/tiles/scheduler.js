@@ -31,6 +31,8 @@ const SOCKET_PRIORITIES = [0, 0, 1, 2, 4];
 const UNSHOWN_PRIORITY = 3;
 /** Until its downloads show otherwise, a server is taken to speak HTTP/1.1. */
 const HTTP_CONNECTIONS = 6;
+/** Setting a timer is costly, so one that is this near to the right time is kept. */
+const SAME_TIME_MS = 2;
 
 export class Scheduler {
   pause = new Pause();
@@ -168,9 +170,19 @@ export class Scheduler {
     }
     if (!isNetworkBusy) soonestMs = Math.min(soonestMs, this.#fill(now));
     this.#socket?.flush();
+    this.#runAfter(Math.ceil(soonestMs), now);
+  }
+
+  /**
+   * @param {number} waitMs Infinity for never.
+   * @param {number} now
+   */
+  #runAfter(waitMs, now) {
+    const leftMs = this.#dueAt - now;
+    if (leftMs >= SAME_TIME_MS && Math.abs(leftMs - waitMs) < SAME_TIME_MS) return;
+    this.#dueAt = now + waitMs;
     clearTimeout(this.#timer);
-    this.#dueAt = now + Math.ceil(soonestMs);
-    if (soonestMs < Infinity) this.#timer = window.setTimeout(this.#run, Math.ceil(soonestMs));
+    if (waitMs < Infinity) this.#timer = window.setTimeout(this.#run, waitMs);
   }
 
   /**
