@@ -8,8 +8,11 @@ const WAITS = { usual: 2.5, cautious: 1.15 };
 /** A far network's delay varies by this share with no queue at all. */
 const ROUND_TRIP_SHARE = 0.2;
 const FIRST_BYTES = 240_000;
-/** Only a wait that lasts this long is a queue. A few slow tiles or one long frame are not. */
-const STANDING = { ms: 20, tiles: 3 };
+/**
+ * Only a wait that every tile meets for this long is a queue: a busy page or Wi-Fi soon lets one
+ * through. The shorter the wait, the more tiles must meet it, until their waits add up to `sumMs`.
+ */
+const STANDING = { ms: 160, tiles: 3, sumMs: 300 };
 /** Giving up a little more than the queue accounts for lets it drain. */
 const BACK_OFF = 0.7;
 /** For this long after a queue was seen, the limit grows slowly and less of a wait is accepted. */
@@ -60,7 +63,8 @@ export class CongestionLimit {
       });
       // A queue that our own pacing made drains within a round trip.
       const standsAfterMs = Math.max(isCautious ? roundTripMs / 2 : roundTripMs, STANDING.ms);
-      if (at - queue.since < standsAfterMs || queue.tiles < STANDING.tiles) return;
+      const leastTiles = Math.max(STANDING.tiles, STANDING.sumMs / queue.ms);
+      if (at - queue.since < standsAfterMs || queue.tiles < leastTiles) return;
       this.restsUntil = at + REST * queue.ms;
       this.bytes = Math.max((BACK_OFF * limit * roundTripMs) / (roundTripMs + queue.ms), 1);
       this.#shrunkAt = at;

@@ -12,14 +12,15 @@ const [WARM_UP_MS, END_MS] = [20_000, 60_000];
 
 /**
  * Give the share of the network that the viewers use, and the queue that a visible tile would meet,
- * in tiles. `othersQueueMs` is a queue that somebody else's download keeps standing.
+ * in tiles. `othersQueueMs` is a queue that somebody else's download keeps standing. `stallMs` is
+ * the longest that a busy page does nothing, which it does again and again.
  */
 function simulate({ viewers = 1, roundTripMs, mbitPerSecond, urgency, ...more }) {
-  const { jitterMs = 0, storageMs = 0, glassShare = 0.01, othersQueueMs = 0 } = more;
+  const { jitterMs = 0, storageMs = 0, glassShare = 0.01, othersQueueMs = 0, stallMs = 0 } = more;
   const bytesPerMs = mbitPerSecond * 125;
   const windows = Array.from({ length: viewers }, () => new FlightWindow());
   const [travelling, queues] = [[], []];
-  let [freeAt, busyMs, sent] = [0, 0, 0];
+  let [freeAt, busyMs, sent, stalls] = [0, 0, 0, 0];
   const send = (window, urgency, now) => {
     // Glass comes in runs, and at once. Other sizes are up to a half off what is expected.
     const isGlass = ++sent % 97 < 97 * glassShare;
@@ -32,7 +33,8 @@ function simulate({ viewers = 1, roundTripMs, mbitPerSecond, urgency, ...more })
     const close = window.open(urgency, expectedBytes, now);
     travelling.push({ at: freeAt + roundTripMs + lateMs, bytes, serviceMs, close });
   };
-  for (let now = 0; now < END_MS; now += 2) {
+  for (let now = 0, step = 0; now < END_MS; now += 2) {
+    if (++step % 3 === 0) now += 2 * Math.round((stallMs * ((++stalls * 0.618) % 1)) / 2);
     // Somebody else's download passes once.
     const isShared = jitterMs && now >= WARM_UP_MS && now < WARM_UP_MS + 600;
     if (isShared) freeAt = Math.max(freeAt, now) + 2;
@@ -90,5 +92,16 @@ for (const name of ["GUESS", "FILL"]) {
 
     t.diagnostic(`used ${used.toFixed(2)}`);
     assert.ok(used > 0.4);
+  });
+}
+
+for (const name of ["GUESS", "FILL"]) {
+  test(`${name} does not take a busy page for a shared network`, (t) => {
+    const network = { roundTripMs: 40, mbitPerSecond: 20, glassShare: 0.4, stallMs: 40 };
+
+    const { used } = simulate({ ...network, urgency: Urgency[name] });
+
+    t.diagnostic(`used ${used.toFixed(2)}`);
+    assert.ok(used > 0.55);
   });
 }
