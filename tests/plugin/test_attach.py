@@ -104,3 +104,37 @@ def test_save_data_means_thrifty_unless_a_budget_is_chosen(open_viewer):
     ]:
         viewer.js("options => foreslide.configure(options)", options)
         assert viewer.stats()["budget"] == budget
+
+
+COUNT_LEVEL_SCANS = """() => {
+    const { prototype } = OpenSeadragon.TiledImage;
+    const provides = prototype._providesCoverage;
+    prototype._providesCoverage = function (coverage, level, x, y) {
+        window.scans += x === undefined;
+        return provides.call(this, coverage, level, x, y);
+    };
+}"""
+DRAW = """() => {
+    window.scans = 0;
+    const tiles = viewer.world.getItemAt(0).getTilesToDraw();
+    return [tiles.map(({ tile }) => [tile.level, tile.x, tile.y]), scans];
+}"""
+
+
+def test_a_frame_goes_through_a_level_once_and_draws_the_same(open_viewer, portal, version):
+    viewer = open_viewer(version=version, options=None, zoom=0.55)
+    viewer.js(COUNT_LEVEL_SCANS)
+    stock_tiles, stock_scans = viewer.js(DRAW)
+    viewer.js("add({prefetch: false})")
+
+    tiles, scans = viewer.js(DRAW)
+
+    assert tiles == stock_tiles
+    assert scans == 1 < len(tiles) == stock_scans
+    portal.gate.clear()
+    viewer.pan(512)
+    viewer.until("viewer.imageLoader.jobsInProgress > 0")
+    assert {level for level, _, _ in viewer.js(DRAW)[0]} > {TOP_LEVEL}
+    portal.gate.set()
+    viewer.settle(prefetches=False)
+    assert {level for level, _, _ in viewer.js(DRAW)[0]} == {TOP_LEVEL}

@@ -37,7 +37,35 @@ export function tuneImage(image) {
   const copy = "_currentMaxTilesPerFrame" in image && {
     _currentMaxTilesPerFrame: maxTilesPerFrame,
   };
-  return override(image, { immediateRender: true, maxTilesPerFrame, ...copy });
+  const options = { immediateRender: true, maxTilesPerFrame, ...copy };
+  return override(image, { ...options, ...rememberedCoverage(image) });
+}
+
+/**
+ * For each tile of each frame, the viewer goes through all of that level's tiles to see whether
+ * they cover the view, which drops frames on a 4K screen. These methods keep the answer until a
+ * tile's coverage changes.
+ *
+ * @param {any} image A TiledImage.
+ */
+function rememberedCoverage(image) {
+  const { _providesCoverage: provides, _setCoverage: set } = image;
+  /** @type {WeakMap<object, boolean>} By a level's record of its tiles. */
+  const answers = new WeakMap();
+  return {
+    /** @type {(coverage: any, level: number, x?: number, y?: number) => boolean | undefined} */
+    _providesCoverage(coverage, level, x, y) {
+      const tiles = coverage[level];
+      if (!tiles || x !== undefined) return provides.call(image, coverage, level, x, y);
+      if (!answers.has(tiles)) answers.set(tiles, provides.call(image, coverage, level));
+      return answers.get(tiles);
+    },
+    /** @type {(coverage: any, level: number, x: number, y: number, covers: boolean) => void} */
+    _setCoverage(coverage, level, x, y, covers) {
+      if (coverage[level]?.[x]?.[y] !== covers) answers.delete(coverage[level]);
+      set.call(image, coverage, level, x, y, covers);
+    },
+  };
 }
 
 /**

@@ -19,7 +19,7 @@ function simulate({ viewers = 1, roundTripMs, mbitPerSecond, urgency, ...more })
   const { jitterMs = 0, storageMs = 0, glassShare = 0.01, othersQueueMs = 0, stallMs = 0 } = more;
   const bytesPerMs = mbitPerSecond * 125;
   const windows = Array.from({ length: viewers }, () => new FlightWindow());
-  const [travelling, queues] = [[], []];
+  const [travelling, queues, sendingTimes] = [[], [], new Set()];
   let [freeAt, busyMs, sent, stalls] = [0, 0, 0, 0];
   const send = (window, urgency, now) => {
     // Glass comes in runs, and at once. Other sizes are up to a half off what is expected.
@@ -30,6 +30,7 @@ function simulate({ viewers = 1, roundTripMs, mbitPerSecond, urgency, ...more })
     const serviceMs = isGlass ? 0 : storageMs;
     freeAt = Math.max(freeAt, now + serviceMs) + bytes / bytesPerMs;
     if (now >= WARM_UP_MS) busyMs += bytes / bytesPerMs;
+    sendingTimes.add(now);
     const close = window.open(urgency, expectedBytes, now);
     travelling.push({ at: freeAt + roundTripMs + lateMs, bytes, serviceMs, close });
   };
@@ -53,7 +54,7 @@ function simulate({ viewers = 1, roundTripMs, mbitPerSecond, urgency, ...more })
       queues.push((Math.max(freeAt - now - storageMs, 0) * bytesPerMs) / TILE_BYTES);
   }
   const meanQueue = queues.reduce((sum, queue) => sum + queue) / queues.length;
-  return { used: busyMs / (END_MS - WARM_UP_MS), meanQueue };
+  return { used: busyMs / (END_MS - WARM_UP_MS), meanQueue, perMessage: sent / sendingTimes.size };
 }
 
 for (const name of ["GUESS", "FILL"]) {
@@ -105,3 +106,12 @@ for (const name of ["GUESS", "FILL"]) {
     assert.ok(used > 0.55);
   });
 }
+
+test("on a quick network, the fill's requests share their messages", (t) => {
+  const network = { roundTripMs: 40, mbitPerSecond: 50 };
+
+  const { used, perMessage } = simulate({ ...network, urgency: Urgency.FILL });
+
+  t.diagnostic(`used ${used.toFixed(2)}, ${perMessage.toFixed(1)} requests a message`);
+  assert.ok(used > 0.85 && perMessage > 3);
+});
